@@ -1,0 +1,106 @@
+use serde_json::{Map, Value};
+
+use crate::connection::{Connection, Reply};
+use crate::{Error, Options, RpcError, ServerInfo, Target, handshake, limits};
+
+/// An open connection to one server. It needs a Tokio runtime.
+///
+/// [`close`](Self::close) lets the server leave in good order. If the client is dropped
+/// instead, the server's processes are killed when the runtime next runs or shuts down.
+pub struct Client {
+    pub(crate) connection: Connection,
+    server: ServerInfo,
+}
+
+impl Client {
+    /// Starts or reaches the server, and finds its transport and revision.
+    pub async fn connect(target: &Target, options: Options) -> Result<Self, Error> {
+        let (connection, server) = handshake::connect(target, &options).await?;
+        Ok(Self { connection, server })
+    }
+
+    pub fn server(&self) -> &ServerInfo {
+        &self.server
+    }
+
+    /// The transport's name, for people to read.
+    pub fn transport(&self) -> &'static str {
+        self.connection.transport.name()
+    }
+
+    /// Sends any request and returns its final result, answering the server's questions on the way.
+    pub async fn request(&mut self, method: &str, params: Value) -> Result<Value, Error> {
+        self.request_with_headers(method, params, &[]).await
+    }
+
+    pub async fn close(self) {
+        self.connection.transport.close().await;
+    }
+
+    pub(crate) async fn request_with_headers(
+        &mut self,
+        method: &str,
+        mut params: Value,
+        headers: &[(String, String)],
+    ) -> Result<Value, Error> {
+        for _ in 0..limits::INPUT_ROUNDS {
+            let result = match self.request_in_session(method, &params, headers).await {
+                Err(Error::Rpc(error)) if self.concede_capabilities(&error) => continue,
+                outcome => outcome?,
+            };
+            match result["resultType"].as_str() {
+                Some("input_required") => self.prepare_next_round(&result, &mut params)?,
+                Some(other) if other != "complete" && self.connection.is_modern() => {
+                    return Err(Error::Protocol(format!("the reply to {method} has the unknown resultType '{other}'")));
+                }
+                _ => return Ok(result),
+            }
+        }
+        Err(Error::Protocol(format!("{method} still asked for input after {} rounds", limits::INPUT_ROUNDS)))
+    }
+
+    async fn request_in_session(&mut self, method: &str, params: &Value, headers: &[(String, String)]) -> Result<Value, Error> {
+        let mut reply = self.request_once(method, params, headers).await;
+        if matches!(reply, Reply::SessionExpired) {
+            self.connection.options.observer.quirk("ended its session early, so a new one was opened");
+            self.server = handshake::renew(&mut self.connection, &self.server.revision).await?;
+            reply = self.request_once(method, params, headers).await;
+        }
+        reply.into_result()
+    }
+
+    async fn request_once(&mut self, method: &str, params: &Value, headers: &[(String, String)]) -> Reply {
+        // A server that is only listing has nothing to ask, so a diff needs no second connection.
+        if !self.connection.is_modern() && !method.ends_with("/list") {
+            self.connection.transport.listen().await;
+        }
+        self.connection.request(method, params.clone(), headers).await
+    }
+
+    fn concede_capabilities(&mut self, error: &RpcError) -> bool {
+        let required = error.data.as_ref().filter(|_| error.code == RpcError::MISSING_CAPABILITY);
+        let required = required.and_then(|data| data["requiredCapabilities"].as_object());
+        required.into_iter().flat_map(Map::keys).filter(|name| self.connection.options.answers.concede(name)).count() > 0
+    }
+
+    fn prepare_next_round(&self, result: &Value, params: &mut Value) -> Result<(), Error> {
+        let mut answers = self.connection.options.answers.clone();
+        let mut responses = Map::new();
+        for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
+            let method = request["method"].as_str().unwrap_or_default();
+            answers.concede(method.split('/').next().unwrap_or_default());
+            let unscripted = || Error::Invalid(format!("the server asks for {method}, and no answer to that is set"));
+            responses.insert(key.clone(), answers.answer(method).ok_or_else(unscripted)?);
+        }
+        if let Some(params) = params.as_object_mut() {
+            params.retain(|key, _| key != "inputResponses" && key != "requestState");
+            if !responses.is_empty() {
+                params.insert("inputResponses".into(), responses.into());
+            }
+            if !result["requestState"].is_null() {
+                params.insert("requestState".into(), result["requestState"].clone());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! The four paged lists.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use crate::{Client, Error, ServerInfo, limits};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum List {
+    Tools,
+    Resources,
+    ResourceTemplates,
+    Prompts,
+}
+
+impl List {
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Tools => "tools/list",
+            Self::Resources => "resources/list",
+            Self::ResourceTemplates => "resources/templates/list",
+            Self::Prompts => "prompts/list",
+        }
+    }
+
+    /// The member of an entry that tells it from the others.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::ResourceTemplates => "uriTemplate",
+        }
+    }
+
+    pub fn is_advertised_by(self, server: &ServerInfo) -> bool {
+        let capability = self.method().split('/').next().unwrap_or_default();
+        !matches!(server.capabilities[capability], Value::Null | Value::Bool(false))
+    }
+
+    fn member(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Resources => "resources",
+            Self::ResourceTemplates => "resourceTemplates",
+            Self::Prompts => "prompts",
+        }
+    }
+}
+
+impl Client {
+    /// Every entry of a list, as sent. A list that fails part-way is an error, never a result,
+    /// and [`Error::Rpc`] means that its very first page was refused.
+    pub async fn list(&mut self, list: List) -> Result<Vec<Value>, Error> {
+        let method = list.method();
+        let mut entries = Entries::default();
+        let mut cursors = HashSet::new();
+        let mut params = json!({});
+
+        for page_number in 1..=limits::PAGES {
+            let mut page = match self.request(method, params.clone()).await {
+                Ok(page) => page,
+                // The empty cursor meant the end after all.
+                Err(Error::Rpc(error)) if params["cursor"] == "" && error.code == -32602 => {
+                    self.connection.options.observer.quirk("ends a list with an empty cursor, which it then refuses");
+                    return Ok(entries.all);
+                }
+                Err(Error::Rpc(error)) if page_number > 1 => {
+                    return Err(Error::Protocol(format!("{method} failed on page {page_number}: {error}")));
+                }
+                Err(error) => return Err(error),
+            };
+            match page.get_mut(list.member()).map(Value::take) {
+                Some(Value::Array(page)) => entries.add_page(page, list.key()),
+                // Go writes an empty slice as null.
+                Some(Value::Null) => self.connection.options.observer.quirk("writes an empty list as null"),
+                _ => return Err(Error::Protocol(format!("the reply to {method} has no '{}' array", list.member()))),
+            }
+            if entries.all.len() > limits::LIST_ENTRIES {
+                return Err(Error::Protocol(format!("{method} is over the limit of {} entries", limits::LIST_ENTRIES)));
+            }
+
+            let cursor = page["nextCursor"].take();
+            let is_new = cursors.insert(cursor.to_string());
+            if cursor.is_null() || (cursor == "" && !is_new) {
+                return Ok(entries.all);
+            }
+            if !is_new {
+                return Err(Error::Protocol(format!("{method} never ends: page {page_number} repeats an earlier cursor")));
+            }
+            params = json!({ "cursor": cursor });
+        }
+        Err(Error::Protocol(format!("{method} is over the limit of {} pages", limits::PAGES)))
+    }
+}
+
+/// Drops what overlapping pages repeat. Two different entries under one name are both kept:
+/// that is a fault for the caller to report.
+#[derive(Default)]
+struct Entries {
+    all: Vec<Value>,
+    earlier_pages: HashMap<String, usize>,
+}
+
+impl Entries {
+    fn add_page(&mut self, page: Vec<Value>, key: &str) {
+        let start = self.all.len();
+        for entry in page {
+            let earlier = self.earlier_pages.get(&entry[key].to_string());
+            if earlier.is_none_or(|&index| self.all[index] != entry) {
+                self.all.push(entry);
+            }
+        }
+        let added = self.all.iter().enumerate().skip(start);
+        self.earlier_pages.extend(added.map(|(index, entry)| (entry[key].to_string(), index)));
+    }
+}

@@ -1,0 +1,136 @@
+//! A child process together with everything that it starts.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
+
+use crate::Target;
+use crate::target::Address;
+
+/// How long a server gets to leave after its stdin closes, and again after SIGTERM.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Descendants inherit this variable, which finds those that left the process group.
+const OWNER_VARIABLE: &str = "TRAPLINE_OWNER";
+
+pub(super) struct Pipes {
+    pub(super) stdin: ChildStdin,
+    pub(super) stdout: ChildStdout,
+    pub(super) stderr: ChildStderr,
+}
+
+/// Dropping this kills the process and its descendants.
+pub(super) struct ProcessTree {
+    child: Box<dyn ChildWrapper>,
+    owner: String,
+}
+
+impl ProcessTree {
+    pub(super) fn spawn(target: &Target) -> io::Result<(Self, Pipes)> {
+        static STARTED: AtomicU64 = AtomicU64::new(0);
+        let owner = format!("{}-{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
+
+        let mut command = match &target.address {
+            Address::Program(program, args) => program_command(program, args),
+            Address::Shell(line) | Address::Url(line) => shell_command(line),
+        };
+        command.envs(target.env.iter().cloned()).env(OWNER_VARIABLE, &owner);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &target.cwd {
+            command.current_dir(folder);
+        }
+
+        let mut command = CommandWrap::from(command);
+        command.wrap(KillOnDrop);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+
+        let mut tree = Self { child: command.spawn()?, owner };
+        match (tree.child.stdin().take(), tree.child.stdout().take(), tree.child.stderr().take()) {
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok((tree, Pipes { stdin, stdout, stderr })),
+            _ => Err(io::Error::other("its pipes could not be opened")),
+        }
+    }
+
+    /// Waits for the process itself; the wrapper's own `wait` would wait for its whole group.
+    pub(super) async fn exited(&mut self) -> io::Result<ExitStatus> {
+        self.child.inner_mut().wait().await
+    }
+
+    /// Gives a process whose stdin is closed the time to leave by itself.
+    pub(super) async fn stop(mut self) {
+        if timeout(GRACE, self.exited()).await.is_err() {
+            #[cfg(unix)]
+            if self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok() {
+                let _ = timeout(GRACE, self.group_is_empty()).await;
+            }
+            let _ = self.child.start_kill();
+            let _ = timeout(GRACE, self.exited()).await;
+        }
+    }
+
+    /// A shell dies of SIGTERM at once, while the server under it may still be tidying up.
+    #[cfg(unix)]
+    async fn group_is_empty(&mut self) {
+        let _ = self.exited().await;
+        while self.child.signal(nix::sys::signal::Signal::SIGCONT as i32).is_ok() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+}
+
+impl Drop for ProcessTree {
+    fn drop(&mut self) {
+        let _ = self.child.start_kill();
+        kill_detached(&self.owner);
+    }
+}
+
+#[cfg(unix)]
+fn shell_command(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").arg(line);
+    command
+}
+
+#[cfg(windows)]
+fn shell_command(line: &str) -> Command {
+    let mut command = Command::new("cmd");
+    command.args(["/D", "/S", "/C"]).raw_arg(format!("\"{line}\""));
+    command
+}
+
+fn program_command(program: &str, args: &[String]) -> Command {
+    // Windows adds `.exe` by itself, but Node's launchers are batch files.
+    let is_batch_file = cfg!(windows) && matches!(program, "npx" | "npm" | "pnpm" | "yarn");
+    let mut command = Command::new(if is_batch_file { format!("{program}.cmd") } else { program.to_owned() });
+    command.args(args);
+    command
+}
+
+/// Kills the descendants that started a session of their own.
+#[cfg(target_os = "linux")]
+fn kill_detached(owner: &str) {
+    use nix::sys::signal::{Signal, kill};
+
+    let mark = format!("{OWNER_VARIABLE}={owner}");
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        if let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok())
+            && let Ok(environment) = std::fs::read(entry.path().join("environ"))
+            && environment.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes())
+        {
+            let _ = kill(nix::unistd::Pid::from_raw(pid), Signal::SIGKILL);
+        }
+    }
+}
+
+/// A Windows job holds every descendant; macOS has no way to find them.
+#[cfg(not(target_os = "linux"))]
+fn kill_detached(_owner: &str) {}

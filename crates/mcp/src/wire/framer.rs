@@ -1,0 +1,134 @@
+//! Finds JSON objects in a stream by their brackets rather than by line ends.
+//!
+//! That one choice covers log lines, a prompt before a message, several messages on a line,
+//! pretty-printing, batches, `Content-Length` headers and a missing final newline.
+
+use crate::{Error, limits};
+
+/// How much of a line of other text is kept as evidence.
+const STRAY_BYTES: usize = 1024;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Frame {
+    /// A bracketed object, and the text that stood before it on its line.
+    Object { bytes: Vec<u8>, prefix: Vec<u8>, depth: usize },
+    /// A line, or the rest of one, that holds no object.
+    Stray(Vec<u8>),
+}
+
+#[derive(Default)]
+pub(super) struct Framer {
+    stray: Vec<u8>,
+    object: Vec<u8>,
+    depth: usize,
+    deepest: usize,
+    in_string: bool,
+    escaped: bool,
+    /// The last byte outside a string that was not white space.
+    previous: u8,
+}
+
+impl Framer {
+    pub(super) fn feed(&mut self, mut chunk: &[u8], frames: &mut Vec<Frame>) -> Result<(), Error> {
+        while let Some((&byte, rest)) = chunk.split_first() {
+            let plain = self.plain_run(chunk);
+            if plain > 0 {
+                self.object.extend_from_slice(&chunk[..plain]);
+                chunk = &chunk[plain..];
+            } else {
+                self.step(byte, frames);
+                chunk = rest;
+            }
+            if self.object.len() > limits::MESSAGE_BYTES {
+                return Err(super::too_large());
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the stream: an object that is still open was cut short.
+    pub(super) fn finish(&mut self, frames: &mut Vec<Frame>) {
+        self.abandon();
+        self.end_stray_line(frames);
+    }
+
+    /// How many bytes can be copied without a look: most of a message is inside strings.
+    fn plain_run(&self, chunk: &[u8]) -> usize {
+        if !self.in_string || self.escaped || matches!(self.object[..], [.., b'\n'] | [.., b'\n', b'{']) {
+            return 0;
+        }
+        memchr::memchr3(b'"', b'\\', b'\n', chunk).unwrap_or(chunk.len())
+    }
+
+    fn step(&mut self, byte: u8, frames: &mut Vec<Frame>) {
+        if self.depth > 0 && self.starts_another_message(byte) {
+            self.object.pop();
+            self.finish(frames);
+            self.step(b'{', frames);
+        } else if self.depth > 0 && !self.in_string && !self.can_be_json(byte) {
+            let ended_line = self.object.ends_with(b"\n");
+            self.abandon();
+            if ended_line {
+                self.end_stray_line(frames);
+            }
+        }
+
+        if self.depth > 0 || byte == b'{' {
+            self.step_in_object(byte, frames);
+        } else if byte == b'\n' {
+            self.end_stray_line(frames);
+        } else if self.stray.len() < STRAY_BYTES {
+            self.stray.push(byte);
+        }
+    }
+
+    /// No printer starts a line inside an object with `{"`, so the open one was a cut-off log line.
+    fn starts_another_message(&self, byte: u8) -> bool {
+        byte == b'"' && self.object.ends_with(b"\n{")
+    }
+
+    fn can_be_json(&self, byte: u8) -> bool {
+        match byte {
+            b' ' | b'\t' | b'\r' | b'\n' => true,
+            _ if self.previous == b'{' => matches!(byte, b'"' | b'}'),
+            b'{' | b'[' | b'"' => matches!(self.previous, b':' | b'[' | b','),
+            b'}' | b']' | b':' | b',' | b'+' | b'-' | b'.' => true,
+            _ => byte.is_ascii_alphanumeric(),
+        }
+    }
+
+    fn step_in_object(&mut self, byte: u8, frames: &mut Vec<Frame>) {
+        self.object.push(byte);
+        if self.in_string {
+            self.in_string = self.escaped || byte != b'"';
+            self.escaped = !self.escaped && byte == b'\\';
+            return;
+        }
+        match byte {
+            b'"' => self.in_string = true,
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => self.depth -= 1,
+            _ => {}
+        }
+        if !byte.is_ascii_whitespace() {
+            self.previous = byte;
+        }
+        self.deepest = self.deepest.max(self.depth);
+        if self.depth == 0 {
+            let Self { object, stray, deepest, .. } = std::mem::take(self);
+            frames.push(Frame::Object { bytes: object, prefix: stray, depth: deepest });
+        }
+    }
+
+    fn abandon(&mut self) {
+        let Self { mut stray, object, .. } = std::mem::take(self);
+        stray.extend(object.iter().take(STRAY_BYTES.saturating_sub(stray.len())));
+        self.stray = stray;
+    }
+
+    fn end_stray_line(&mut self, frames: &mut Vec<Frame>) {
+        if !self.stray.is_empty() {
+            frames.push(Frame::Stray(std::mem::take(&mut self.stray)));
+        }
+    }
+}

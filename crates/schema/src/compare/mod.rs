@@ -1,0 +1,52 @@
+//! What changed between two schemas.
+//!
+//! [`walk`] pairs the places of the two schemas and notes changed names and annotations. Then, once
+//! in each direction, [`judge`] asks the search whether any value is lost, and if so blames keywords
+//! for it until no loss is left unexplained. The verdict is the search's; the walk only names it.
+
+mod change;
+mod demand;
+mod exemptions;
+mod judge;
+mod pairing;
+mod walk;
+mod witness;
+
+use std::collections::HashSet;
+
+pub use self::change::{Annotation, Change, ChangeKind, Constraint, Proof, Side};
+use self::judge::Judge;
+use self::walk::Walk;
+use crate::Schema;
+use crate::search::Search;
+
+/// Indexes of the two schemas in every pair.
+const OLD: usize = 0;
+const NEW: usize = 1;
+
+/// The changes from `old` to `new`. A respelling that keeps the meaning gives none.
+///
+/// Input schemas describe objects, as the arguments of a call are.
+pub fn compare(old: &Schema, new: &Schema, side: Side) -> Vec<Change> {
+    let mut formula = old.formula.clone();
+    let roots = [old.root, formula.absorb(&new.formula, new.root)];
+    formula.classify();
+    let mut search = Search::new(formula);
+
+    let walk = Walk::new(&mut search, roots, side);
+    let mut changes = Vec::new();
+    for source in [OLD, NEW] {
+        changes.extend(Judge::new(&mut search, &walk, [old, new], source, side).changes());
+    }
+
+    // A name that came with a requirement has been reported with it.
+    let required: HashSet<_> =
+        changes.iter().filter(|change| matches!(change.kind, ChangeKind::Added { .. })).map(|change| change.path.clone()).collect();
+    let is_repeat = |change: &Change| matches!(change.kind, ChangeKind::Added { .. }) && required.contains(&change.path);
+    changes.extend(walk.changes.into_iter().filter(|change| !is_repeat(change)));
+
+    let mut seen = HashSet::new();
+    changes.retain(|change| seen.insert((change.kind, change.path.clone(), change.before.clone(), change.after.clone())));
+    changes.sort_by(|a, b| a.path.cmp(&b.path));
+    changes
+}

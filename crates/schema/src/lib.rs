@@ -1,0 +1,36 @@
+//! JSON in, judgement out. This crate does no I/O and knows nothing of MCP.
+//!
+//! [`compare`] says what changed between two JSON Schemas and proves each break with a value:
+//!
+//! ```
+//! use serde_json::json;
+//! use trapline_schema::{Proof, Schema, Side, compare};
+//!
+//! let old = Schema::parse(&json!({"properties": {"limit": {"type": "integer"}}}))?;
+//! let new = Schema::parse(&json!({"properties": {"limit": {"type": "integer", "maximum": 50}}}))?;
+//!
+//! let changes = compare(&old, &new, Side::Input);
+//! assert_eq!(changes[0].path.to_string(), "$.limit");
+//! assert_eq!(changes[0].proof, Some(Proof::Witness(json!({"limit": 51}))));
+//! # Ok::<(), trapline_schema::SchemaError>(())
+//! ```
+//!
+//! [`diff_values`] compares two values, and [`compare_shapes`] the shapes of two values.
+
+mod compare;
+mod formula;
+mod number;
+mod outline;
+mod path;
+mod schema;
+mod search;
+mod shape;
+mod value;
+mod volatile;
+
+pub use compare::{Annotation, Change, ChangeKind, Constraint, Proof, Side, compare};
+pub use path::{Path, Selector, SelectorError};
+pub use schema::{Schema, SchemaError, Violation};
+pub use shape::{ShapeChanges, compare_shapes};
+pub use value::{Difference, canonical, diff_values, equal};
+pub use volatile::{Volatile, mask_volatile};

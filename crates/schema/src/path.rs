@@ -1,0 +1,147 @@
+//! Places in a JSON value.
+
+use std::fmt;
+
+use serde_json::Value;
+use serde_json_path::{JsonPath, PathElement};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Step {
+    Key(String),
+    Index(usize),
+    AnyKey,
+    AnyIndex,
+}
+
+/// A place in a value or a schema. It displays as JSONPath: `$.items[0].name`, `$.tags[*]`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Path(pub(crate) Vec<Step>);
+
+impl Path {
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether this is `other` or lies inside it.
+    pub fn starts_with(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0)
+    }
+
+    /// The place of the enclosing object, and the key in it, if the path ends in a key.
+    pub fn split_key(&self) -> Option<(Self, &str)> {
+        match self.0.split_last()? {
+            (Step::Key(key), parent) => Some((Self(parent.to_vec()), key)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn child(&self, step: Step) -> Self {
+        Self([&self.0[..], &[step]].concat())
+    }
+
+    /// Follows a JSON Pointer through `value`, which tells indexes from keys that are digits.
+    pub(crate) fn from_pointer(pointer: &str, mut value: &Value) -> Self {
+        let steps = pointer.split('/').skip(1).map(|token| {
+            let key = token.replace("~1", "/").replace("~0", "~");
+            let (step, inner) = match key.parse() {
+                Ok(index) if value.is_array() => (Step::Index(index), &value[index]),
+                _ => (Step::Key(key.clone()), &value[&key]),
+            };
+            value = inner;
+            step
+        });
+        Self(steps.collect())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("$")?;
+        self.0.iter().try_for_each(|step| match step {
+            Step::Key(key) if is_plain(key) => write!(f, ".{key}"),
+            Step::Key(key) => write!(f, "[{}]", Value::from(key.as_str())),
+            Step::Index(index) => write!(f, "[{index}]"),
+            Step::AnyKey => f.write_str(".*"),
+            Step::AnyIndex => f.write_str("[*]"),
+        })
+    }
+}
+
+fn is_plain(key: &str) -> bool {
+    key.starts_with(|c: char| c.is_alphabetic() || c == '_') && key.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+/// An RFC 9535 JSONPath query.
+#[derive(Debug, Clone)]
+pub struct Selector(JsonPath);
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("'{text}' is not a JSONPath such as $.items[*].id: {reason}")]
+pub struct SelectorError {
+    text: String,
+    reason: String,
+}
+
+impl Selector {
+    /// Also takes what people write by hand: no `$.` in front, and hyphens in dotted names.
+    pub fn parse(text: &str) -> Result<Self, SelectorError> {
+        let rooted = match text.trim() {
+            rooted if rooted.starts_with('$') => rooted.to_owned(),
+            index if index.starts_with('[') => format!("${index}"),
+            name => format!("$.{name}"),
+        };
+        JsonPath::parse(&rooted)
+            .or_else(|error| JsonPath::parse(&quote_names(&rooted)).map_err(|_| error))
+            .map(Self)
+            .map_err(|error| SelectorError { text: text.to_owned(), reason: error.message().to_owned() })
+    }
+
+    /// Every match in `value`, in document order.
+    pub fn select<'a>(&self, value: &'a Value) -> Vec<(Path, &'a Value)> {
+        let matches = self.0.query_located(value).into_iter().map(|found| {
+            let steps = found.location().iter().map(|element| match element {
+                PathElement::Name(name) => Step::Key((*name).to_owned()),
+                PathElement::Index(index) => Step::Index(*index),
+            });
+            (Path(steps.collect()), found.node())
+        });
+        matches.collect()
+    }
+}
+
+fn quote_names(path: &str) -> String {
+    let mut segments = path.split('.');
+    let mut quoted = segments.next().unwrap_or_default().to_owned();
+    for segment in segments {
+        let (name, indexes) = segment.split_at(segment.find('[').unwrap_or(segment.len()));
+        match name {
+            "" | "*" => quoted += &format!(".{segment}"),
+            _ => quoted += &format!("[{}]{indexes}", Value::from(name)),
+        }
+    }
+    quoted
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_displayed_path_selects_its_own_place() {
+        let value = json!({"a": [{"x-id": 1, "0": 2, "é": 3, "q\"\n": 4}]});
+        let everything = Selector::parse("$..*").unwrap().select(&value);
+        assert_eq!(everything.len(), 6);
+        for (path, found) in everything {
+            assert_eq!(Selector::parse(&path.to_string()).unwrap().select(&value), [(path, found)]);
+        }
+    }
+
+    #[test]
+    fn handwritten_paths_are_understood() {
+        let value = json!({"a": [{"x-id": 1}]});
+        assert_eq!(Selector::parse("a[*].x-id").unwrap().select(&value)[0].1, &json!(1));
+        assert!(Selector::parse("$.a[").is_err());
+    }
+}
