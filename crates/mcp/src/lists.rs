@@ -63,22 +63,37 @@ impl Client {
                 Ok(page) => page,
                 // The empty cursor meant the end after all.
                 Err(Error::Rpc(error)) if params["cursor"] == "" && error.code == -32602 => {
-                    self.connection.options.observer.quirk("ends a list with an empty cursor, which it then refuses");
+                    self.connection
+                        .options
+                        .observer
+                        .quirk("ends a list with an empty cursor, which it then refuses");
                     return Ok(entries.all);
                 }
                 Err(Error::Rpc(error)) if page_number > 1 => {
-                    return Err(Error::Protocol(format!("{method} failed on page {page_number}: {error}")));
+                    return Err(Error::Protocol(format!(
+                        "{method} failed on page {page_number}: {error}"
+                    )));
                 }
                 Err(error) => return Err(error),
             };
             match page.get_mut(list.member()).map(Value::take) {
                 Some(Value::Array(page)) => entries.add_page(page, list.key()),
                 // Go writes an empty slice as null.
-                Some(Value::Null) => self.connection.options.observer.quirk("writes an empty list as null"),
-                _ => return Err(Error::Protocol(format!("the reply to {method} has no '{}' array", list.member()))),
+                Some(Value::Null) => {
+                    self.connection.options.observer.quirk("writes an empty list as null")
+                }
+                _ => {
+                    return Err(Error::Protocol(format!(
+                        "the reply to {method} has no '{}' array",
+                        list.member()
+                    )));
+                }
             }
             if entries.all.len() > limits::LIST_ENTRIES {
-                return Err(Error::Protocol(format!("{method} is over the limit of {} entries", limits::LIST_ENTRIES)));
+                return Err(Error::Protocol(format!(
+                    "{method} is over the limit of {} entries",
+                    limits::LIST_ENTRIES
+                )));
             }
 
             let cursor = page["nextCursor"].take();
@@ -87,7 +102,9 @@ impl Client {
                 return Ok(entries.all);
             }
             if !is_new {
-                return Err(Error::Protocol(format!("{method} never ends: page {page_number} repeats an earlier cursor")));
+                return Err(Error::Protocol(format!(
+                    "{method} never ends: page {page_number} repeats an earlier cursor"
+                )));
             }
             params = json!({ "cursor": cursor });
         }

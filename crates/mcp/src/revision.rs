@@ -24,7 +24,7 @@ impl Revision {
     }
 
     /// Modern revisions have no handshake and no sessions: each request stands alone.
-    pub(crate) fn is_modern(self) -> bool {
+    pub fn is_modern(self) -> bool {
         self > Self::LATEST_LEGACY
     }
 
@@ -38,7 +38,10 @@ impl FromStr for Revision {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         Self::ALL.into_iter().find(|revision| revision.0 == text).ok_or_else(|| {
-            Error::Invalid(format!("'{text}' is not a protocol revision; use one of {}", Self::known()))
+            Error::Invalid(format!(
+                "'{text}' is not a protocol revision; use one of {}",
+                Self::known()
+            ))
         })
     }
 }

@@ -10,7 +10,9 @@ impl Client {
     pub async fn call_tool(&mut self, tool: &Value, arguments: &Value) -> Result<Value, Error> {
         let mut params = json!({ "name": tool["name"], "arguments": arguments });
         let mut headers = Vec::new();
-        if self.connection.is_modern() && matches!(self.connection.transport, Transport::Streamable(_)) {
+        if self.connection.is_modern()
+            && matches!(self.connection.transport, Transport::Streamable(_))
+        {
             headers = request_headers::for_arguments(tool, arguments)?;
         }
         let as_task = tool["execution"]["taskSupport"] == "required"

@@ -12,7 +12,13 @@ impl Schema {
     pub fn outline(&self, depth: usize) -> String {
         let variants = Variant::expand(&self.formula, &[self.root], &[]);
         match &variants[..] {
-            [only] if only.names.is_empty() && only.kinds.meets(Kinds::OBJECT) && !only.is_map(&self.formula, true) => "{}".to_owned(),
+            [only]
+                if only.names.is_empty()
+                    && only.kinds.meets(Kinds::OBJECT)
+                    && !only.is_map(&self.formula, true) =>
+            {
+                "{}".to_owned()
+            }
             _ => outline(&self.formula, &variants, depth),
         }
     }
@@ -31,7 +37,9 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn union(&self, variants: &[Variant], depth: usize, arrays: usize) -> String {
         let mut alternatives: Vec<String> = Vec::new();
-        for alternative in variants.iter().flat_map(|variant| self.alternatives(variant, depth, arrays)) {
+        for alternative in
+            variants.iter().flat_map(|variant| self.alternatives(variant, depth, arrays))
+        {
             if alternatives.len() == MAX_ALTERNATIVES {
                 alternatives.push("…".to_owned());
                 break;
@@ -45,7 +53,12 @@ impl Writer<'_> {
 
     fn alternatives(&self, variant: &Variant, depth: usize, arrays: usize) -> Vec<String> {
         if let Some(values) = &variant.values {
-            return values.list.iter().filter(|value| variant.kinds.meets(Kinds::of(value))).map(ToString::to_string).collect();
+            return values
+                .list
+                .iter()
+                .filter(|value| variant.kinds.meets(Kinds::of(value)))
+                .map(ToString::to_string)
+                .collect();
         }
         let kinds = match variant.kinds {
             Kinds::ANY if variant.names.is_empty() => return vec!["any".to_owned()],
@@ -53,7 +66,9 @@ impl Writer<'_> {
             kinds => kinds,
         };
         let each = kinds.by_name().map(|(name, kinds)| match kinds {
-            Kinds::OBJECT if depth > 0 && !variant.names.is_empty() => self.object(variant, depth - 1),
+            Kinds::OBJECT if depth > 0 && !variant.names.is_empty() => {
+                self.object(variant, depth - 1)
+            }
             Kinds::ARRAY if arrays > 0 => self.array(variant, depth, arrays - 1),
             _ => name.to_owned(),
         });
@@ -67,7 +82,8 @@ impl Writer<'_> {
     fn object(&self, variant: &Variant, depth: usize) -> String {
         let members = variant.names.iter().map(|name| {
             let schemas = &variant.properties[name];
-            let certain = schemas.iter().enumerate().filter(|&(index, &(_, always))| always || index == 0);
+            let certain =
+                schemas.iter().enumerate().filter(|&(index, &(_, always))| always || index == 0);
             let schemas: Vec<_> = certain.map(|(_, &(schema, _))| schema).collect();
             let mark = if variant.requires(self.formula, name) { "" } else { "?" };
             format!("{name}{mark}: {}", self.of(&schemas, depth, 2))
@@ -77,8 +93,15 @@ impl Writer<'_> {
 
     fn array(&self, variant: &Variant, depth: usize, arrays: usize) -> String {
         let nodes = || variant.parts.iter().map(|&part| &self.formula[part]);
-        let slots: Vec<_> = nodes().filter(|node| matches!(node, Node::Item(..))).map(|slot| self.of(slot.children(), depth, arrays)).collect();
-        let items: Vec<_> = nodes().filter(|node| matches!(node, Node::Items(..))).flat_map(Node::children).copied().collect();
+        let slots: Vec<_> = nodes()
+            .filter(|node| matches!(node, Node::Item(..)))
+            .map(|slot| self.of(slot.children(), depth, arrays))
+            .collect();
+        let items: Vec<_> = nodes()
+            .filter(|node| matches!(node, Node::Items(..)))
+            .flat_map(Node::children)
+            .copied()
+            .collect();
         match self.of(&items, depth, arrays) {
             _ if !slots.is_empty() => format!("[{}]", slots.join(", ")),
             _ if items.is_empty() => "array".to_owned(),

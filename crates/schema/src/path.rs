@@ -35,6 +35,12 @@ impl Path {
         }
     }
 
+    /// The place `inner` within the value at this one.
+    #[must_use]
+    pub fn join(&self, inner: &Self) -> Self {
+        Self([&self.0[..], &inner.0].concat())
+    }
+
     pub(crate) fn child(&self, step: Step) -> Self {
         Self([&self.0[..], &[step]].concat())
     }
@@ -68,7 +74,8 @@ impl fmt::Display for Path {
 }
 
 fn is_plain(key: &str) -> bool {
-    key.starts_with(|c: char| c.is_alphabetic() || c == '_') && key.chars().all(|c| c.is_alphanumeric() || c == '_')
+    key.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
 /// An RFC 9535 JSONPath query.
@@ -93,7 +100,10 @@ impl Selector {
         JsonPath::parse(&rooted)
             .or_else(|error| JsonPath::parse(&quote_names(&rooted)).map_err(|_| error))
             .map(Self)
-            .map_err(|error| SelectorError { text: text.to_owned(), reason: error.message().to_owned() })
+            .map_err(|error| SelectorError {
+                text: text.to_owned(),
+                reason: error.message().to_owned(),
+            })
     }
 
     /// Every match in `value`, in document order.

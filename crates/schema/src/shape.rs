@@ -23,7 +23,10 @@ pub struct ShapeChanges {
 ///
 /// A shape merges the elements of an array, has one number type, and collapses a map keyed by
 /// ids. What only one value shows, such as the elements of an array that is now empty, is not compared.
-pub fn compare_shapes(values: [&Value; 2], ignored: [&[Path]; 2]) -> Result<ShapeChanges, SchemaError> {
+pub fn compare_shapes(
+    values: [&Value; 2],
+    ignored: [&[Path]; 2],
+) -> Result<ShapeChanges, SchemaError> {
     let [old, new] = [0, 1].map(|side| {
         let mut shape = Shape::default();
         shape.absorb(values[side], &mut Path::default(), &ignored[side].iter().collect());
@@ -72,7 +75,11 @@ impl Shape {
         }
         self.objects += usize::from(value.is_object());
         for (key, member) in value.as_object().into_iter().flatten() {
-            let shape = if is_id(key) { self.entries.get_or_insert_default() } else { self.fields.entry(key.clone()).or_default() };
+            let shape = if is_id(key) {
+                self.entries.get_or_insert_default()
+            } else {
+                self.fields.entry(key.clone()).or_default()
+            };
             descend(shape, Step::Key(key.clone()), member);
         }
     }
@@ -111,11 +118,17 @@ fn schemas(shapes: [&Shape; 2], path: &Path, found: &mut ShapeChanges) -> [Value
     both
 }
 
-fn add_fields([old, new]: [&Shape; 2], both: &mut [Value; 2], path: &Path, found: &mut ShapeChanges) {
+fn add_fields(
+    [old, new]: [&Shape; 2],
+    both: &mut [Value; 2],
+    path: &Path,
+    found: &mut ShapeChanges,
+) {
     let mut properties = [Map::new(), Map::new()];
     let mut required = [Vec::new(), Vec::new()];
     for (name, before) in &old.fields {
-        let (place, was_always_there) = (path.child(Step::Key(name.clone())), before.values == old.objects);
+        let (place, was_always_there) =
+            (path.child(Step::Key(name.clone())), before.values == old.objects);
         match new.fields.get(name) {
             Some(after) => {
                 let [before, after_schema] = schemas([before, after], &place, found);
@@ -142,9 +155,11 @@ fn add_fields([old, new]: [&Shape; 2], both: &mut [Value; 2], path: &Path, found
 /// Whether a key is data, such as a number, a date, a UUID or a hash, rather than a field's name.
 fn is_id(key: &str) -> bool {
     let digits = key.bytes().filter(u8::is_ascii_digit).count();
-    let is_numeric = digits > 0 && key.bytes().all(|byte| byte.is_ascii_digit() || b"-.:".contains(&byte));
+    let is_numeric =
+        digits > 0 && key.bytes().all(|byte| byte.is_ascii_digit() || b"-.:".contains(&byte));
     let tail = key.rsplit(['_', '-']).next().unwrap_or(key);
-    let is_token = tail.len() >= 12 && digits >= 3 && tail.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_token =
+        tail.len() >= 12 && digits >= 3 && tail.bytes().all(|byte| byte.is_ascii_alphanumeric());
     is_numeric || is_token || Volatile::of(key).is_some()
 }
 
@@ -156,10 +171,18 @@ mod tests {
     /// The paths of the breaks, the null swaps and the unseen fields.
     fn judge(old: Value, new: Value, ignore: &str) -> [Vec<String>; 3] {
         let selector = Selector::parse(ignore).unwrap();
-        let ignored = [&old, &new].map(|value| selector.select(value).into_iter().map(|(path, _)| path).collect::<Vec<_>>());
+        let ignored = [&old, &new].map(|value| {
+            selector.select(value).into_iter().map(|(path, _)| path).collect::<Vec<_>>()
+        });
         let found = compare_shapes([&old, &new], [&ignored[0], &ignored[1]]).unwrap();
-        let breaks = found.changes.into_iter().filter(|change| change.proof.is_some()).map(|change| change.path).collect();
-        [breaks, found.null_swaps, found.unseen].map(|paths: Vec<Path>| paths.iter().map(Path::to_string).collect())
+        let breaks = found
+            .changes
+            .into_iter()
+            .filter(|change| change.proof.is_some())
+            .map(|change| change.path)
+            .collect();
+        [breaks, found.null_swaps, found.unseen]
+            .map(|paths: Vec<Path>| paths.iter().map(Path::to_string).collect())
     }
 
     #[test]

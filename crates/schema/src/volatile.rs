@@ -14,7 +14,10 @@ pub enum Volatile {
 }
 
 const FORMS: [(Volatile, &str); 4] = [
-    (Volatile::Timestamp, r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d([.,]\d+)?)?([Zz]| ?[+-]\d\d(:?\d\d)?\b)?"),
+    (
+        Volatile::Timestamp,
+        r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d([.,]\d+)?)?([Zz]| ?[+-]\d\d(:?\d\d)?\b)?",
+    ),
     // As in HTTP headers, and as JavaScript prints a date.
     (
         Volatile::Timestamp,
@@ -25,7 +28,8 @@ const FORMS: [(Volatile, &str); 4] = [
 ];
 
 static FINDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new_many(&FORMS.map(|(_, form)| format!("(?-u){form}"))).expect("the patterns above are valid")
+    Regex::new_many(&FORMS.map(|(_, form)| format!("(?-u){form}")))
+        .expect("the patterns above are valid")
 });
 
 impl Volatile {

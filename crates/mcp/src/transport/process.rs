@@ -15,6 +15,9 @@ use crate::target::Address;
 /// How long a server gets to leave after its stdin closes, and again after SIGTERM.
 const GRACE: Duration = Duration::from_millis(500);
 
+#[cfg(unix)]
+const POLL: Duration = Duration::from_millis(10);
+
 /// Descendants inherit this variable, which finds those that left the process group.
 const OWNER_VARIABLE: &str = "TRAPLINE_OWNER";
 
@@ -54,7 +57,9 @@ impl ProcessTree {
 
         let mut tree = Self { child: command.spawn()?, owner };
         match (tree.child.stdin().take(), tree.child.stdout().take(), tree.child.stderr().take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => Ok((tree, Pipes { stdin, stdout, stderr })),
+            (Some(stdin), Some(stdout), Some(stderr)) => {
+                Ok((tree, Pipes { stdin, stdout, stderr }))
+            }
             _ => Err(io::Error::other("its pipes could not be opened")),
         }
     }
@@ -80,14 +85,33 @@ impl ProcessTree {
     #[cfg(unix)]
     async fn group_is_empty(&mut self) {
         let _ = self.exited().await;
-        while self.child.signal(nix::sys::signal::Signal::SIGCONT as i32).is_ok() {
-            tokio::time::sleep(Duration::from_millis(10)).await;
+        while self.is_anyone_left() {
+            tokio::time::sleep(POLL).await;
         }
+    }
+
+    /// SIGCONT is harmless, and fails once the group has no member.
+    #[cfg(unix)]
+    fn is_anyone_left(&self) -> bool {
+        self.child.signal(nix::sys::signal::Signal::SIGCONT as i32).is_ok()
     }
 }
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
+        // On Ctrl-C the server is still running. `docker run` needs the signal to stop its container.
+        #[cfg(unix)]
+        if matches!(self.child.inner_mut().try_wait(), Ok(None))
+            && self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok()
+        {
+            let deadline = std::time::Instant::now() + GRACE;
+            while self.child.try_wait().is_ok()
+                && self.is_anyone_left()
+                && std::time::Instant::now() < deadline
+            {
+                std::thread::sleep(POLL);
+            }
+        }
         let _ = self.child.start_kill();
         kill_detached(&self.owner);
     }
@@ -110,7 +134,8 @@ fn shell_command(line: &str) -> Command {
 fn program_command(program: &str, args: &[String]) -> Command {
     // Windows adds `.exe` by itself, but Node's launchers are batch files.
     let is_batch_file = cfg!(windows) && matches!(program, "npx" | "npm" | "pnpm" | "yarn");
-    let mut command = Command::new(if is_batch_file { format!("{program}.cmd") } else { program.to_owned() });
+    let mut command =
+        Command::new(if is_batch_file { format!("{program}.cmd") } else { program.to_owned() });
     command.args(args);
     command
 }

@@ -34,7 +34,8 @@ impl Sse {
             }
             Err(no_address())
         };
-        let (post_url, body) = timeout(endpoint.timeout, opening).await.map_err(|_| no_address())??;
+        let (post_url, body) =
+            timeout(endpoint.timeout, opening).await.map_err(|_| no_address())??;
         // The transport was found, so this failure is the one to report.
         let post_url = post_url.map_err(|error| Error::Invalid(error.to_string()))?;
         let stream = Task::spawn(read_stream(body, inbox.clone()));
@@ -42,7 +43,8 @@ impl Sse {
     }
 
     pub(super) async fn send(&mut self, outgoing: Outgoing) {
-        let (endpoint, url, inbox, id) = (self.endpoint.clone(), self.post_url.clone(), self.inbox.clone(), outgoing.id);
+        let (endpoint, url, inbox, id) =
+            (self.endpoint.clone(), self.post_url.clone(), self.inbox.clone(), outgoing.id);
         let post = async move {
             let failure = match endpoint.post(&url, &outgoing).await {
                 Ok(response) if response.status().is_success() => return,

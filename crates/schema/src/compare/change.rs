@@ -28,8 +28,12 @@ pub struct Change {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ChangeKind {
-    Removed { required: bool },
-    Added { required: bool },
+    Removed {
+        required: bool,
+    },
+    Added {
+        required: bool,
+    },
     /// The old schema accepts a value that the new one rejects.
     Narrowed(Constraint),
     /// The new schema accepts a value that the old one rejects.
@@ -93,7 +97,12 @@ pub enum Proof {
 }
 
 impl Change {
-    pub(super) fn new(kind: ChangeKind, path: Path, before: Option<String>, after: Option<String>) -> Self {
+    pub(super) fn new(
+        kind: ChangeKind,
+        path: Path,
+        before: Option<String>,
+        after: Option<String>,
+    ) -> Self {
         Self { kind, path, before, after, description: None, proof: None }
     }
 }

@@ -40,13 +40,20 @@ pub fn compare(old: &Schema, new: &Schema, side: Side) -> Vec<Change> {
     }
 
     // A name that came with a requirement has been reported with it.
-    let required: HashSet<_> =
-        changes.iter().filter(|change| matches!(change.kind, ChangeKind::Added { .. })).map(|change| change.path.clone()).collect();
-    let is_repeat = |change: &Change| matches!(change.kind, ChangeKind::Added { .. }) && required.contains(&change.path);
+    let required: HashSet<_> = changes
+        .iter()
+        .filter(|change| matches!(change.kind, ChangeKind::Added { .. }))
+        .map(|change| change.path.clone())
+        .collect();
+    let is_repeat = |change: &Change| {
+        matches!(change.kind, ChangeKind::Added { .. }) && required.contains(&change.path)
+    };
     changes.extend(walk.changes.into_iter().filter(|change| !is_repeat(change)));
 
     let mut seen = HashSet::new();
-    changes.retain(|change| seen.insert((change.kind, change.path.clone(), change.before.clone(), change.after.clone())));
+    changes.retain(|change| {
+        seen.insert((change.kind, change.path.clone(), change.before.clone(), change.after.clone()))
+    });
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     changes
 }

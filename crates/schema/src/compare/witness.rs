@@ -20,7 +20,13 @@ struct Level {
 impl Judge<'_> {
     /// A value of the source whose part at `position` is a `variant` that meets `loss`, and which
     /// the target rejects there and at every level around it. `Empty` means: nothing to blame here.
-    pub(super) fn witness(&mut self, position: usize, variant: &Variant, partner: Option<&Variant>, loss: &[Id]) -> Outcome {
+    pub(super) fn witness(
+        &mut self,
+        position: usize,
+        variant: &Variant,
+        partner: Option<&Variant>,
+        loss: &[Id],
+    ) -> Outcome {
         if !self.search.spend(32) {
             return Outcome::Empty;
         }
@@ -35,8 +41,14 @@ impl Judge<'_> {
         let mut link = self.walk.positions[position].parent.as_ref();
         while let Some(Link { position, variants, .. }) = link {
             let outer = &self.walk.positions[*position];
-            let chosen = |side: usize| variants[side].iter().map(move |&index| &outer.places[side].variants[index]);
-            levels.push(self.level(*position, &chosen(self.source).collect::<Vec<_>>(), chosen(self.target).next()));
+            let chosen = |side: usize| {
+                variants[side].iter().map(move |&index| &outer.places[side].variants[index])
+            };
+            levels.push(self.level(
+                *position,
+                &chosen(self.source).collect::<Vec<_>>(),
+                chosen(self.target).next(),
+            ));
             link = outer.parent.as_ref();
         }
         let outcome = self.find_whole(&levels);
@@ -58,12 +70,17 @@ impl Judge<'_> {
         Level {
             conditions: vec![source, rejected],
             reach: position.parent.as_ref().map(|link| link.reach.clone()),
-            neighbours: partner.map_or(Vec::new(), |partner| partner.parts.iter().copied().filter(differs).collect()),
+            neighbours: partner.map_or(Vec::new(), |partner| {
+                partner.parts.iter().copied().filter(differs).collect()
+            }),
         }
     }
 
     fn any_of<'v>(&mut self, variants: impl IntoIterator<Item = &'v Variant>) -> Id {
-        let branches: Vec<_> = variants.into_iter().map(|variant| self.search.formula.all(&variant.parts[..])).collect();
+        let branches: Vec<_> = variants
+            .into_iter()
+            .map(|variant| self.search.formula.all(&variant.parts[..]))
+            .collect();
         self.search.spend(branches.len());
         self.search.formula.any(branches)
     }
@@ -96,7 +113,10 @@ impl Judge<'_> {
 
     /// Makes the witness meet the target's other keywords where it can, so that it shows one change.
     fn avoid_neighbours(&mut self, mut levels: Vec<Level>, mut outcome: Outcome) -> Outcome {
-        let neighbours = levels.iter().enumerate().flat_map(|(depth, level)| level.neighbours.iter().map(move |&part| (depth, part)));
+        let neighbours = levels
+            .iter()
+            .enumerate()
+            .flat_map(|(depth, level)| level.neighbours.iter().map(move |&part| (depth, part)));
         for (depth, part) in neighbours.take(MAX_NEIGHBOURS).collect::<Vec<_>>() {
             let Outcome::Found(value) = outcome.clone() else { break };
             let part = self.exempt.apply(&mut self.search.formula, part);

@@ -18,7 +18,10 @@ pub(crate) enum Node {
     Schema(Arc<Notes>, Vec<Id>),
     /// `anyOf`, or the "at least one" half of `oneOf`. With `mixes`, a caller may use the names
     /// of two branches at once.
-    Union { branches: Vec<Id>, mixes: bool },
+    Union {
+        branches: Vec<Id>,
+        mixes: bool,
+    },
     /// A keyword such as `if` or `not`: its meaning, and what it demands in words.
     Keyword(Constraint, Arc<Notes>, Id),
     All(Vec<Id>),
@@ -158,12 +161,21 @@ impl Node {
         use Node::*;
         match self {
             Bound(_) | MultipleOf(_) => Kinds::NUMBER,
-            Pattern(_) | AtLeast(Measure::Characters, _) | AtMost(Measure::Characters, _) => Kinds::STRING,
+            Pattern(_) | AtLeast(Measure::Characters, _) | AtMost(Measure::Characters, _) => {
+                Kinds::STRING
+            }
             Item(..) | Items(..) | Contains(..) | Unique => Kinds::ARRAY,
             AtLeast(Measure::Items, _) | AtMost(Measure::Items, _) => Kinds::ARRAY,
             Required(_) | Property(..) | Members(..) | PropertyNames(_) | Listed => Kinds::OBJECT,
             AtLeast(Measure::Properties, _) | AtMost(Measure::Properties, _) => Kinds::OBJECT,
-            Schema(..) | Union { .. } | Keyword(..) | All(_) | Any(_) | Not(_) | Type(_) | Enum(_) => Kinds::ANY,
+            Schema(..)
+            | Union { .. }
+            | Keyword(..)
+            | All(_)
+            | Any(_)
+            | Not(_)
+            | Type(_)
+            | Enum(_) => Kinds::ANY,
         }
     }
 
@@ -171,7 +183,9 @@ impl Node {
         use Node::*;
         match self {
             Schema(_, ids) | Union { branches: ids, .. } | All(ids) | Any(ids) => ids,
-            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => std::slice::from_ref(id),
+            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => {
+                std::slice::from_ref(id)
+            }
             Property(_, id) | Members(_, id) | PropertyNames(id) => std::slice::from_ref(id),
             _ => &[],
         }
@@ -184,7 +198,9 @@ impl Node {
             Schema(_, ids) | Union { branches: ids, .. } | All(ids) | Any(ids) => {
                 ids.iter_mut().for_each(|id| *id = map(*id));
             }
-            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => *id = map(*id),
+            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => {
+                *id = map(*id)
+            }
             Property(_, id) | Members(_, id) | PropertyNames(id) => *id = map(*id),
             _ => {}
         }

@@ -43,7 +43,9 @@ struct Prefix {
 
 impl Search {
     pub(super) fn build_array(&mut self, atoms: &[Literal], undeclared: &Undeclared) -> Outcome {
-        let Some(mut demands) = self.array_demands(atoms, undeclared) else { return Outcome::Empty };
+        let Some(mut demands) = self.array_demands(atoms, undeclared) else {
+            return Outcome::Empty;
+        };
         if demands.quotas.len() > MAX_QUOTAS {
             return Outcome::Unknown;
         }
@@ -58,9 +60,14 @@ impl Search {
             Err(outcome) => return outcome,
         };
 
-        let outcome = if demands.repeats { self.fill_with_repeat(&items) } else { self.fill(&items, demands.unique) };
+        let outcome = if demands.repeats {
+            self.fill_with_repeat(&items)
+        } else {
+            self.fill(&items, demands.unique)
+        };
         // Failing here proves nothing unless every array would have needed such items.
-        let is_only_plan = demands.quotas.is_empty() && (demands.tail == 0 || (demands.repeats && items.len() as u64 == demands.most));
+        let is_only_plan = demands.quotas.is_empty()
+            && (demands.tail == 0 || (demands.repeats && items.len() as u64 == demands.most));
         match outcome {
             Outcome::Empty if !is_only_plan => Outcome::Unknown,
             outcome => outcome,
@@ -85,12 +92,22 @@ impl Search {
                     demands.tail = demands.tail.max(from);
                     match holds {
                         true => demands.from.push((from, atom.about(schema))),
-                        false => demands.quotas.push(Quota { from, condition: atom.about(schema), count: 1, at_least: true }),
+                        false => demands.quotas.push(Quota {
+                            from,
+                            condition: atom.about(schema),
+                            count: 1,
+                            at_least: true,
+                        }),
                     }
                 }
                 Node::Contains(count, schema) => demands.quotas.push(match holds {
                     true => Quota { from: 0, condition: atom.about(schema), count, at_least: true },
-                    false => Quota { from: 0, condition: Literal::Holds(schema), count: count.checked_sub(1)?, at_least: false },
+                    false => Quota {
+                        from: 0,
+                        condition: Literal::Holds(schema),
+                        count: count.checked_sub(1)?,
+                        at_least: false,
+                    },
                 }),
                 Node::Unique if holds => demands.unique = true,
                 Node::Unique => (demands.repeats, demands.least) = (true, demands.least.max(2)),
@@ -103,32 +120,54 @@ impl Search {
     /// The conditions on each item of the shortest array, or why there is none.
     fn plan_items(&mut self, demands: &Demands) -> Result<Vec<Vec<Literal>>, Outcome> {
         let alike_from = demands.tail.max(demands.least as usize);
-        let mut prefixes = vec![Prefix { length: 0, counts: vec![0; demands.quotas.len()], last: Vec::new(), previous: 0 }];
+        let mut prefixes = vec![Prefix {
+            length: 0,
+            counts: vec![0; demands.quotas.len()],
+            last: Vec::new(),
+            previous: 0,
+        }];
         let mut seen = HashSet::new();
         let mut failure = Outcome::Empty;
 
         let mut next = 0;
         while let Some(Prefix { length, counts, .. }) = prefixes.get(next) {
             let (length, counts) = (*length, counts.clone());
-            let meets_quotas = demands.quotas.iter().zip(&counts).all(|(quota, &count)| !quota.at_least || count >= quota.count);
+            let meets_quotas = demands
+                .quotas
+                .iter()
+                .zip(&counts)
+                .all(|(quota, &count)| !quota.at_least || count >= quota.count);
             if meets_quotas && length as u64 >= demands.least {
-                let chain = std::iter::successors(Some(&prefixes[next]), |prefix| Some(&prefixes[prefix.previous]));
-                let mut items: Vec<_> = chain.take(length).map(|prefix| prefix.last.clone()).collect();
+                let chain = std::iter::successors(Some(&prefixes[next]), |prefix| {
+                    Some(&prefixes[prefix.previous])
+                });
+                let mut items: Vec<_> =
+                    chain.take(length).map(|prefix| prefix.last.clone()).collect();
                 items.reverse();
                 return Ok(items);
             }
-            for counted in (0..1_usize << demands.quotas.len()).rev().filter(|_| (length as u64) < demands.most) {
+            for counted in (0..1_usize << demands.quotas.len())
+                .rev()
+                .filter(|_| (length as u64) < demands.most)
+            {
                 if !self.spend(8) {
                     return Err(Outcome::Unknown);
                 }
-                let Some((last, counts)) = demands.extend(length, &counts, counted) else { continue };
+                let Some((last, counts)) = demands.extend(length, &counts, counted) else {
+                    continue;
+                };
                 let state = (alike_from.min(length + 1), counts);
                 if seen.contains(&state) {
                     continue;
                 }
                 match self.find(&last) {
                     Outcome::Found(_) => {
-                        prefixes.push(Prefix { length: length + 1, counts: state.1.clone(), last, previous: next });
+                        prefixes.push(Prefix {
+                            length: length + 1,
+                            counts: state.1.clone(),
+                            last,
+                            previous: next,
+                        });
                         seen.insert(state);
                     }
                     Outcome::Unknown => failure = Outcome::Unknown,
@@ -160,13 +199,16 @@ impl Search {
 
     fn fill_with_repeat(&mut self, items: &[Vec<Literal>]) -> Outcome {
         let mut outcome = Outcome::Empty;
-        for (first, second) in (1..items.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
+        for (first, second) in
+            (1..items.len()).flat_map(|second| (0..second).map(move |first| (first, second)))
+        {
             if !self.spend(1) {
                 return Outcome::Unknown;
             }
             match self.find(&[&items[first][..], &items[second]].concat()) {
                 Outcome::Found(value) => {
-                    let repeated = vec![Literal::Holds(self.formula.add(Node::one_of([(*value).clone()])))];
+                    let repeated =
+                        vec![Literal::Holds(self.formula.add(Node::one_of([(*value).clone()])))];
                     let mut items = items.to_vec();
                     (items[first], items[second]) = (repeated.clone(), repeated);
                     return self.fill(&items, false);
@@ -182,9 +224,16 @@ impl Search {
 impl Demands {
     /// The conditions on the item at `index` if it counts towards the quotas in the bits of
     /// `counted`, and the counts after it.
-    fn extend(&self, index: usize, counts: &[u64], counted: usize) -> Option<(Vec<Literal>, Vec<u64>)> {
+    fn extend(
+        &self,
+        index: usize,
+        counts: &[u64],
+        counted: usize,
+    ) -> Option<(Vec<Literal>, Vec<u64>)> {
         let mut conditions = self.at.get(&index).cloned().unwrap_or_default();
-        conditions.extend(self.from.iter().filter(|&&(from, _)| from <= index).map(|&(_, condition)| condition));
+        conditions.extend(
+            self.from.iter().filter(|&&(from, _)| from <= index).map(|&(_, condition)| condition),
+        );
         let mut counts = counts.to_vec();
         for (bit, (quota, count)) in self.quotas.iter().zip(&mut counts).enumerate() {
             if counted >> bit & 1 == 0 {

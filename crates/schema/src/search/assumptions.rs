@@ -51,7 +51,11 @@ impl Assumptions {
     }
 
     pub(super) fn waiting(&self) -> impl Iterator<Item = (usize, Literal)> {
-        self.disjunctions.iter().enumerate().filter(|(_, (_, split))| !split).map(|(index, &(literal, _))| (index, literal))
+        self.disjunctions
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, split))| !split)
+            .map(|(index, &(literal, _))| (index, literal))
     }
 
     pub(super) fn disjunction(&self, index: usize) -> Literal {
@@ -106,7 +110,10 @@ impl Assumptions {
             _ if node.is_connective() => {
                 let is_conjunction = matches!(node, Node::Any(_) | Node::Union { .. }) != holds;
                 if is_conjunction || node.children().len() == 1 {
-                    return node.children().iter().all(|&child| self.add(formula, literal.about(child)));
+                    return node
+                        .children()
+                        .iter()
+                        .all(|&child| self.add(formula, literal.about(child)));
                 }
                 self.disjunctions.push((literal, false));
                 !node.children().is_empty()
@@ -125,7 +132,9 @@ impl Assumptions {
         let branches: Vec<_> = node.children().iter().map(|&child| literal.about(child)).collect();
         let mut ways: Vec<_> = branches.iter().map(|&branch| vec![branch]).collect();
         // A value that meets two branches may use the names of both.
-        if let (Literal::Declares(_), Node::Union { mixes: true, .. }, Kinds::OBJECT) = (literal, node, self.kind) {
+        if let (Literal::Declares(_), Node::Union { mixes: true, .. }, Kinds::OBJECT) =
+            (literal, node, self.kind)
+        {
             for (index, &first) in branches.iter().enumerate() {
                 ways.extend(branches[index + 1..].iter().map(|&second| vec![first, second]));
             }
@@ -140,8 +149,15 @@ impl Assumptions {
             let Node::Schema(notes, _) = &formula[literal.id()] else { continue };
             let note = |keyword| notes.keywords.get(keyword);
             let examples = note("examples").and_then(Value::as_array).into_iter().flatten();
-            values.extend(examples.chain(note("default")).filter(|value| !value.is_array() && !value.is_object()).cloned());
-            values.extend(note("format").and_then(Value::as_str).and_then(format_sample).map(Value::from));
+            values.extend(
+                examples
+                    .chain(note("default"))
+                    .filter(|value| !value.is_array() && !value.is_object())
+                    .cloned(),
+            );
+            values.extend(
+                note("format").and_then(Value::as_str).and_then(format_sample).map(Value::from),
+            );
         }
         values
     }
@@ -166,7 +182,10 @@ fn format_sample(format: &str) -> Option<&'static str> {
 impl Search {
     /// What the waiting disjunctions may declare, and the first that must be split before a
     /// value can be trusted to use declared names alone.
-    pub(super) fn names_in_waiting(&mut self, assumptions: &Assumptions) -> (Undeclared, Option<usize>) {
+    pub(super) fn names_in_waiting(
+        &mut self,
+        assumptions: &Assumptions,
+    ) -> (Undeclared, Option<usize>) {
         let mut all = Undeclared::default();
         let mut first = None;
         let mut declared: Option<HashSet<Name>> = None;
@@ -174,8 +193,12 @@ impl Search {
             let Literal::Declares(id) = literal else { continue };
             let own = self.may_declare(id, assumptions.kind);
             self.spend(own.names.len());
-            let declared = declared.get_or_insert_with(|| self.declared_names(assumptions.atoms()).into_iter().collect());
-            let adds_names = own.anything || !own.nested.is_empty() || own.names.iter().any(|name| !declared.contains(name));
+            let declared = declared.get_or_insert_with(|| {
+                self.declared_names(assumptions.atoms()).into_iter().collect()
+            });
+            let adds_names = own.anything
+                || !own.nested.is_empty()
+                || own.names.iter().any(|name| !declared.contains(name));
             // A union is split in any case, for the examples and formats in its branches.
             if adds_names || matches!(self.formula[id], Node::Union { .. }) {
                 first = first.or(Some(index));
@@ -194,12 +217,17 @@ impl Search {
         let formula = &self.formula;
         let has_members = |schema| {
             formula.possible_parts(&[schema]).iter().any(|&part| {
-                matches!(formula[part], Node::Required(_)) || !(formula[part].is_connective() || formula[part].children().is_empty())
+                matches!(formula[part], Node::Required(_))
+                    || !(formula[part].is_connective() || formula[part].children().is_empty())
             })
         };
         let known = self.undeclared.entry((id, kind)).or_insert_with(|| {
             let mut found = Undeclared::default();
-            for part in formula.possible_parts(&[id]).into_iter().filter(|&part| formula[part].subject() == kind) {
+            for part in formula
+                .possible_parts(&[id])
+                .into_iter()
+                .filter(|&part| formula[part].subject() == kind)
+            {
                 match &formula[part] {
                     Node::Required(name) => drop(found.names.insert(name.clone())),
                     Node::Property(name, schema) => {

@@ -17,10 +17,13 @@ const MAX_NODES: usize = 100_000;
 
 pub(super) fn is_unsatisfiable(formula: &Formula, goal: &[Literal]) -> bool {
     let mut writer = Writer { formula, shared: HashSet::new(), unwritten: Vec::new(), nodes: 0 };
-    let conditions: Vec<_> = goal.iter().map(|literal| match literal.is_positive() {
-        true => writer.schema(literal.id(), 0),
-        false => json!({ "not": writer.schema(literal.id(), 0) }),
-    }).collect();
+    let conditions: Vec<_> = goal
+        .iter()
+        .map(|literal| match literal.is_positive() {
+            true => writer.schema(literal.id(), 0),
+            false => json!({ "not": writer.schema(literal.id(), 0) }),
+        })
+        .collect();
     let mut definitions = Map::new();
     while let Some(id) = writer.unwritten.pop() {
         definitions.insert(name(id), writer.keywords(id, 0));
@@ -46,7 +49,8 @@ impl Writer<'_> {
     /// Inlines a schema, unless it was reached through a `$ref` or lies deep, as any cycle comes to.
     fn schema(&mut self, id: Id, depth: usize) -> Value {
         const MAX_INLINE_DEPTH: usize = 24;
-        let is_reference = matches!(&self.formula[id], Node::Schema(notes, _) if notes.target.is_some());
+        let is_reference =
+            matches!(&self.formula[id], Node::Schema(notes, _) if notes.target.is_some());
         if !is_reference && depth < MAX_INLINE_DEPTH && self.nodes <= MAX_NODES {
             return self.keywords(id, depth + 1);
         }
@@ -59,13 +63,16 @@ impl Writer<'_> {
     fn keywords(&mut self, id: Id, depth: usize) -> Value {
         self.nodes += 1;
         let node = &self.formula[id];
-        let mut children: Vec<Value> = node.children().iter().map(|&child| self.schema(child, depth)).collect();
+        let mut children: Vec<Value> =
+            node.children().iter().map(|&child| self.schema(child, depth)).collect();
         let padding = |count: usize| vec![json!(true); count];
         match node {
-            Node::Schema(..) | Node::All(_) | Node::Keyword(..) | Node::Listed => match children.len() {
-                0 => json!(true),
-                _ => json!({ "allOf": children }),
-            },
+            Node::Schema(..) | Node::All(_) | Node::Keyword(..) | Node::Listed => {
+                match children.len() {
+                    0 => json!(true),
+                    _ => json!({ "allOf": children }),
+                }
+            }
             Node::Union { .. } | Node::Any(_) if children.is_empty() => json!(false),
             Node::Union { .. } | Node::Any(_) => json!({ "anyOf": children }),
             Node::Not(_) => json!({ "not": children.pop() }),
@@ -79,9 +86,13 @@ impl Writer<'_> {
             Node::Pattern(pattern) => json!({ "pattern": **pattern }),
             Node::AtLeast(measure, count) => json!({ format!("min{}", suffix(*measure)): count }),
             Node::AtMost(measure, count) => json!({ format!("max{}", suffix(*measure)): count }),
-            Node::Item(index, _) => json!({ "prefixItems": ([padding(*index), children].concat()) }),
+            Node::Item(index, _) => {
+                json!({ "prefixItems": ([padding(*index), children].concat()) })
+            }
             Node::Items(0, _) => json!({ "items": children.pop() }),
-            Node::Items(from, _) => json!({ "prefixItems": padding(*from), "items": children.pop() }),
+            Node::Items(from, _) => {
+                json!({ "prefixItems": padding(*from), "items": children.pop() })
+            }
             Node::Contains(count, _) => json!({ "contains": children.pop(), "minContains": count }),
             Node::Unique => json!({ "uniqueItems": true }),
             Node::Required(name) => json!({ "required": [**name] }),
@@ -110,11 +121,19 @@ fn types(kinds: Kinds) -> Value {
 }
 
 fn members(keys: &Keys, schema: Value) -> Value {
-    let anything = |names: &std::collections::BTreeSet<_>| names.iter().map(|name| (format!("{name}"), json!(true))).collect::<Value>();
+    let anything = |names: &std::collections::BTreeSet<_>| {
+        names.iter().map(|name| (format!("{name}"), json!(true))).collect::<Value>()
+    };
     match (&keys.only, &keys.matching) {
         (Some(name), _) => {
-            let patterns: Vec<_> = keys.except_patterns.iter().map(|pattern| json!({ "pattern": **pattern })).chain([json!(false)]).collect();
-            let is_excused = jsonschema::validator_for(&json!({ "anyOf": patterns })).is_ok_and(|any| any.is_valid(&json!(**name)));
+            let patterns: Vec<_> = keys
+                .except_patterns
+                .iter()
+                .map(|pattern| json!({ "pattern": **pattern }))
+                .chain([json!(false)])
+                .collect();
+            let is_excused = jsonschema::validator_for(&json!({ "anyOf": patterns }))
+                .is_ok_and(|any| any.is_valid(&json!(**name)));
             if is_excused { json!(true) } else { json!({ "properties": { &**name: schema } }) }
         }
         (None, Some(pattern)) => json!({ "patternProperties": { &**pattern: schema } }),

@@ -45,7 +45,12 @@ fn undeclared_names_are_nobodys_concern() {
         assert_changes(side, closed.clone(), open.clone(), &[]);
         assert_changes(side, open.clone(), grown.clone(), &["Added { required: false } $.b"]);
         assert_changes(side, closed.clone(), grown.clone(), &["Added { required: false } $.b"]);
-        assert_changes(side, grown.clone(), open.clone(), &["Removed { required: false } $.b Declared"]);
+        assert_changes(
+            side,
+            grown.clone(),
+            open.clone(),
+            &["Removed { required: false } $.b Declared"],
+        );
     }
     assert_changes(Input, grown, closed, &[r#"Removed { required: false } $.b {"b":1}"#]);
 }
@@ -53,8 +58,18 @@ fn undeclared_names_are_nobodys_concern() {
 #[test]
 fn in_a_map_any_key_counts() {
     let map = |values| json!({"type": "object", "additionalProperties": {"type": values}});
-    assert_p(Input, json!({"type": "object"}), map("string"), &[r#"Narrowed(Type) $.p.* {"p":{"key":1}}"#]);
-    assert_p(Output, map("string"), json!({"type": "object"}), &[r#"Widened(Type) $.p.* {"p":{"key":1}}"#]);
+    assert_p(
+        Input,
+        json!({"type": "object"}),
+        map("string"),
+        &[r#"Narrowed(Type) $.p.* {"p":{"key":1}}"#],
+    );
+    assert_p(
+        Output,
+        map("string"),
+        json!({"type": "object"}),
+        &[r#"Widened(Type) $.p.* {"p":{"key":1}}"#],
+    );
     let mut upper = map("string");
     upper["propertyNames"] = json!({"pattern": "^[A-Z]+$"});
     assert_p(Input, map("string"), upper, &[r#"Narrowed(Keys) $.p {"p":{"key":"a"}}"#]);
@@ -62,10 +77,11 @@ fn in_a_map_any_key_counts() {
 
 #[test]
 fn a_witness_shows_its_own_change_and_not_a_neighbour() {
-    let schema = |most, least| {
-        json!({"properties": {"a": {"type": "integer", "maximum": most}, "b": {"type": "string", "minLength": least}}, "required": ["a", "b"]})
-    };
-    let expected = [r#"Narrowed(Maximum) $.a {"a":6,"b":"aaa"}"#, r#"Narrowed(MinLength) $.b {"a":1,"b":"a"}"#];
+    let schema = |most, least| json!({"properties": {"a": {"type": "integer", "maximum": most}, "b": {"type": "string", "minLength": least}}, "required": ["a", "b"]});
+    let expected = [
+        r#"Narrowed(Maximum) $.a {"a":6,"b":"aaa"}"#,
+        r#"Narrowed(MinLength) $.b {"a":1,"b":"a"}"#,
+    ];
     assert_changes(Input, schema(9, 0), schema(5, 3), &expected);
 }
 
@@ -83,18 +99,35 @@ fn a_witness_prefers_what_the_schema_suggests() {
     });
     let mut new = old.clone();
     new["properties"]["unit"]["enum"] = json!(["m"]);
-    assert_changes(Input, old, new, &[r#"Narrowed(Enum) $.unit {"city":"Oslo","size":20,"url":"https://example.com/","unit":"ft"}"#]);
+    assert_changes(
+        Input,
+        old,
+        new,
+        &[
+            r#"Narrowed(Enum) $.unit {"city":"Oslo","size":20,"url":"https://example.com/","unit":"ft"}"#,
+        ],
+    );
 }
 
 #[test]
 fn numbers_are_exact() {
     let most = |limit: &str| exact(&format!(r#"{{"type": "integer", "maximum": {limit}}}"#));
-    assert_p(Input, most("9007199254740993"), most("9007199254740992"), &[r#"Narrowed(Maximum) $.p {"p":9007199254740993}"#]);
+    assert_p(
+        Input,
+        most("9007199254740993"),
+        most("9007199254740992"),
+        &[r#"Narrowed(Maximum) $.p {"p":9007199254740993}"#],
+    );
     assert_p(Input, most("5"), json!({"type": "integer", "exclusiveMaximum": 5.5}), &[]);
     let step = |step: f64| json!({"type": "number", "multipleOf": step});
     assert_p(Input, step(0.3), step(0.1), &["Widened(MultipleOf) $.p"]);
     let above = |limit: &str| exact(&format!(r#"{{"type": "number", "minimum": {limit}}}"#));
-    assert_p(Input, above("1e-30"), above("2e-30"), &[r#"Narrowed(Minimum) $.p {"p":0.000000000000000000000000000001}"#]);
+    assert_p(
+        Input,
+        above("1e-30"),
+        above("2e-30"),
+        &[r#"Narrowed(Minimum) $.p {"p":0.000000000000000000000000000001}"#],
+    );
 }
 
 #[test]
@@ -109,22 +142,58 @@ fn only_gaining_the_safe_integer_bounds_is_no_break() {
 fn patterns_are_compared_by_what_they_match() {
     let text = |pattern: &str| json!({"type": "string", "pattern": pattern});
     assert_p(Input, text(r"^\d+$"), text("^[0-9][0-9]*$"), &[]);
-    assert_p(Input, text("^a{2,4}$"), json!({"type": "string", "pattern": "^a*$", "minLength": 2, "maxLength": 4}), &[]);
-    assert_p(Input, text("^https?://"), text("^https://"), &[r#"Narrowed(Pattern) $.p {"p":"http://"}"#]);
+    assert_p(
+        Input,
+        text("^a{2,4}$"),
+        json!({"type": "string", "pattern": "^a*$", "minLength": 2, "maxLength": 4}),
+        &[],
+    );
+    assert_p(
+        Input,
+        text("^https?://"),
+        text("^https://"),
+        &[r#"Narrowed(Pattern) $.p {"p":"http://"}"#],
+    );
     assert_p(Input, text(r"^(?!\.)[a-z.]+$"), text(r"^[a-z][a-z.]*$"), &[]);
-    assert_p(Input, text(r"^\p{L}+$"), text("^[a-zA-Z]+$"), &[r#"Narrowed(Pattern) $.p {"p":"é"}"#]);
-    assert_p(Input, text(r"^(a+)b\1$"), text(r"^(a+)b(?:\1)$"), &["Narrowed(Pattern) $.p Undecided"]);
+    assert_p(
+        Input,
+        text(r"^\p{L}+$"),
+        text("^[a-zA-Z]+$"),
+        &[r#"Narrowed(Pattern) $.p {"p":"é"}"#],
+    );
+    assert_p(
+        Input,
+        text(r"^(a+)b\1$"),
+        text(r"^(a+)b(?:\1)$"),
+        &["Narrowed(Pattern) $.p Undecided"],
+    );
 }
 
 #[test]
 fn dialects_are_respellings() {
     let draft = |number, p: Value| json!({"$schema": format!("http://json-schema.org/draft-0{number}/schema#"), "properties": {"p": p}, "definitions": {"s": {"type": "string"}}});
-    let modern = |p: Value| json!({"properties": {"p": p}, "definitions": {"s": {"type": "string"}}});
+    let modern =
+        |p: Value| json!({"properties": {"p": p}, "definitions": {"s": {"type": "string"}}});
     let tuple = draft(7, json!({"items": [{"type": "string"}], "additionalItems": false}));
-    assert_changes(Input, tuple, modern(json!({"prefixItems": [{"type": "string"}], "items": false})), &[]);
-    assert_changes(Input, draft(4, json!({"minimum": 0, "exclusiveMinimum": true})), modern(json!({"exclusiveMinimum": 0})), &[]);
+    assert_changes(
+        Input,
+        tuple,
+        modern(json!({"prefixItems": [{"type": "string"}], "items": false})),
+        &[],
+    );
+    assert_changes(
+        Input,
+        draft(4, json!({"minimum": 0, "exclusiveMinimum": true})),
+        modern(json!({"exclusiveMinimum": 0})),
+        &[],
+    );
     let beside_ref = json!({"$ref": "#/definitions/s", "maxLength": 1});
-    assert_changes(Input, draft(7, beside_ref.clone()), modern(beside_ref), &[r#"Narrowed(MaxLength) $.p {"p":"aa"}"#]);
+    assert_changes(
+        Input,
+        draft(7, beside_ref.clone()),
+        modern(beside_ref),
+        &[r#"Narrowed(MaxLength) $.p {"p":"aa"}"#],
+    );
 }
 
 #[test]
@@ -139,7 +208,12 @@ fn anchors_ids_and_dynamic_references_resolve() {
             },
         })
     };
-    assert_changes(Input, list("number"), list("integer"), &[r#"Narrowed(Type) $.p[*] {"p":[0.5]}"#]);
+    assert_changes(
+        Input,
+        list("number"),
+        list("integer"),
+        &[r#"Narrowed(Type) $.p[*] {"p":[0.5]}"#],
+    );
 }
 
 #[test]
@@ -157,19 +231,30 @@ fn tagged_branches_are_judged_one_by_one() {
 #[test]
 fn an_untagged_branch_cannot_take_its_parameters_away_unseen() {
     let document = |branches: &[&str]| {
-        let branches: Vec<_> = branches.iter().map(|name| json!({"$ref": format!("#/$defs/{name}")})).collect();
+        let branches: Vec<_> =
+            branches.iter().map(|name| json!({"$ref": format!("#/$defs/{name}")})).collect();
         json!({"properties": {"p": {"anyOf": branches}}, "$defs": {"A": object(json!({"a": true})), "B": object(json!({"b": true}))}})
     };
-    assert_changes(Input, document(&["A", "B"]), document(&["A"]), &["Removed { required: false } $.p.b Declared"]);
+    assert_changes(
+        Input,
+        document(&["A", "B"]),
+        document(&["A"]),
+        &["Removed { required: false } $.p.b Declared"],
+    );
 }
 
 #[test]
 fn a_change_in_a_recursive_or_shared_definition_is_reported_once_for_each_use() {
     let tree = |least| {
-        let node = object(json!({"name": {"type": "string", "minLength": least}, "children": {"type": "array", "items": {"$ref": "#/$defs/n"}}}));
+        let node = object(
+            json!({"name": {"type": "string", "minLength": least}, "children": {"type": "array", "items": {"$ref": "#/$defs/n"}}}),
+        );
         json!({"properties": {"from": {"$ref": "#/$defs/n"}, "to": {"$ref": "#/$defs/n"}}, "$defs": {"n": node}})
     };
-    let expected = [r#"Narrowed(MinLength) $.from.name {"from":{"name":""}}"#, r#"Narrowed(MinLength) $.to.name {"to":{"name":""}}"#];
+    let expected = [
+        r#"Narrowed(MinLength) $.from.name {"from":{"name":""}}"#,
+        r#"Narrowed(MinLength) $.to.name {"to":{"name":""}}"#,
+    ];
     assert_changes(Input, tree(0), tree(1), &expected);
 }
 
@@ -179,7 +264,12 @@ fn a_break_that_no_keyword_explains_is_not_hidden_by_one_that_is_named() {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
     let old = object(json!({"n": {"type": "number"}, "p": list(json!({"anyOf": [text, number]}))}));
     let new = object(json!({"n": number, "p": {"anyOf": [list(text), list(number.clone())]}}));
-    assert_changes(Input, old, new, &[r#"Narrowed(Type) $.n {"n":0.5}"#, r#"Narrowed(Other) $.p {"p":["a",1]}"#]);
+    assert_changes(
+        Input,
+        old,
+        new,
+        &[r#"Narrowed(Type) $.n {"n":0.5}"#, r#"Narrowed(Other) $.p {"p":["a",1]}"#],
+    );
 }
 
 #[test]

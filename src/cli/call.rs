@@ -1,0 +1,74 @@
+use serde_json::Value;
+
+use super::flags::{ServerArgs, arguments};
+use super::{Context, Exit};
+use crate::contract::{Catalog, expectation, is_error};
+use crate::error::Result;
+use crate::report::text;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The tool's name
+    #[arg(short, long)]
+    tool: String,
+
+    /// Its arguments: a JSON object, @FILE, or - for stdin
+    #[arg(short, long, value_name = "JSON", default_value = "{}", allow_hyphen_values = true)]
+    args: String,
+
+    /// Print the whole result as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let arguments = arguments(&args.args).await?;
+    let mut server = args.server.one(&context.project()?, context)?;
+    server.secrets = server.secrets.credentials_only();
+    let call = async |session: &mut crate::project::Session<'_>| {
+        let catalog =
+            Catalog { tools: Catalog::observe_tools(session).await?, ..Catalog::default() };
+        session.call_tool(catalog.tool(&args.tool)?, &arguments).await
+    };
+    let reply = expectation(server.with_session(None, call).await?);
+    context.console.print(&if args.json { text::json(&reply) } else { readable(&reply) })?;
+    if is_error(&reply) {
+        context.console.log(&format!("{} reported an error", text::line(&args.tool)));
+        return Ok(Exit::Broke);
+    }
+    Ok(Exit::Passed)
+}
+
+/// Text as it is, JSON indented, and a line for each block that a terminal cannot show.
+pub(super) fn readable(reply: &Value) -> String {
+    let blocks = reply["content"].as_array().into_iter().flatten().map(|block| {
+        match (
+            block["text"].as_str().or(block["resource"]["text"].as_str()),
+            block["data"].as_str().or(block["resource"]["blob"].as_str()),
+        ) {
+            (Some(words), _) => match serde_json::from_str::<Value>(words) {
+                Ok(json) if json.is_object() || json.is_array() => text::json(&json),
+                _ => text::block(words.trim_end_matches('\n')) + "\n",
+            },
+            (None, Some(base64)) => {
+                let media = block["mimeType"]
+                    .as_str()
+                    .or(block["resource"]["mimeType"].as_str())
+                    .unwrap_or("data");
+                format!(
+                    "[{}, {} bytes]\n",
+                    text::line(media),
+                    base64.trim_end_matches('=').len() * 3 / 4
+                )
+            }
+            (None, None) => text::json(block),
+        }
+    });
+    match (blocks.collect::<String>(), reply.get("structuredContent").or(reply.get("error"))) {
+        (nothing, Some(json)) if nothing.is_empty() => text::json(json),
+        (blocks, _) => blocks,
+    }
+}

@@ -1,0 +1,102 @@
+//! Results go to stdout, and all else to stderr.
+
+use std::io::{self, Write};
+
+use anstream::ColorChoice;
+use trapline_mcp::Event;
+
+use crate::error::{Error, Result};
+use crate::project::{Secrets, Server};
+use crate::report::text::{self, BOLD, DIM, RED, YELLOW, paint};
+
+/// How much of a message `--verbose` shows.
+const LOG_WIDTH: usize = 2_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Console {
+    is_verbose: bool,
+}
+
+impl Console {
+    pub(super) fn new(color: clap::ColorChoice, is_verbose: bool) -> Self {
+        match color {
+            clap::ColorChoice::Auto => ColorChoice::Auto,
+            clap::ColorChoice::Always => ColorChoice::Always,
+            clap::ColorChoice::Never => ColorChoice::Never,
+        }
+        .write_global();
+        Self { is_verbose }
+    }
+
+    pub(super) fn uses_color(self) -> bool {
+        anstream::AutoStream::choice(&io::stdout()) != ColorChoice::Never
+    }
+
+    /// A reader that has gone away, as `head` does, is no failure and changes no exit code.
+    pub(super) fn print(self, text: &str) -> Result<()> {
+        let plain;
+        let text = if self.uses_color() {
+            text
+        } else {
+            // Stripped in one piece, since the stream would write each stretch by itself.
+            plain = text::without_color(text);
+            &plain
+        };
+        let mut stdout = anstream::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::new(format!("the result cannot be written: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `line` must be safe already.
+    pub(super) fn log(self, line: &str) {
+        let _ = writeln!(anstream::stderr(), "{line}");
+    }
+
+    pub(super) fn warn(self, message: &str) {
+        self.log(&format!("{} {}", paint(YELLOW.bold(), "warning:"), text::line(message)));
+    }
+
+    pub(super) fn error(self, error: &Error) {
+        let secrets = Secrets::from_environment();
+        let indented = |text: &str| text::block(&secrets.mask(text)).replace('\n', "\n  ");
+        self.log(&format!("{} {}", paint(RED.bold(), "error:"), indented(&error.cause)));
+        error
+            .next_step
+            .iter()
+            .for_each(|step| self.log(&format!("  {} {}", paint(BOLD, "next:"), indented(step))));
+    }
+
+    /// Has a server's quirks, and with `--verbose` all its traffic, shown as they happen.
+    pub(super) fn observe(self, mut server: Server) -> Server {
+        let secrets = server.secrets.clone();
+        server.options = server.options.on_event(move |event| {
+            let (mark, line) = match event {
+                Event::Quirk(quirk) => return self.warn(&secrets.mask(quirk)),
+                _ if !self.is_verbose => return,
+                Event::Sent(message) => ("→", message.to_string()),
+                Event::Received(message) => ("←", message.to_string()),
+                Event::Stderr(line) => ("stderr:", line.to_owned()),
+                _ => return,
+            };
+            self.log(&paint(
+                DIM,
+                format!("{mark} {}", text::clip(&secrets.mask(&line), LOG_WIDTH)),
+            ));
+        });
+        server
+    }
+}
+
+/// Reads stdin on another thread, so that Ctrl-C and the server are still attended to.
+pub(super) async fn from_stdin<T: Send + 'static>(
+    read: impl FnOnce(io::StdinLock<'_>) -> io::Result<T> + Send + 'static,
+) -> Result<T> {
+    let outcome = tokio::task::spawn_blocking(|| read(io::stdin().lock()))
+        .await
+        .unwrap_or_else(|cause| Err(cause.into()));
+    outcome.map_err(|cause| Error::new(format!("stdin cannot be read: {cause}")))
+}

@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+
+use super::flags::{BaselineArgs, ServerArgs};
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::contract::Work;
+use crate::error::{Error, Result};
+use crate::report::{Layout, Report};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Compare with this newer baseline in place of a server
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+
+    /// Send each input witness to the server, if its tool is read-only, and report whether it is refused
+    #[arg(long, conflicts_with = "against")]
+    confirm: bool,
+
+    /// Let --confirm call this tool although it may write; may be repeated
+    #[arg(long, value_name = "NAME", requires = "confirm")]
+    allow_tool: Vec<String>,
+
+    #[command(flatten)]
+    baseline: BaselineArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let compare = async |report: &mut Report| {
+        let project = context.project()?;
+        let gate = args.baseline.gate(&project)?;
+        let name = args.server.server.as_deref();
+        match &args.against {
+            Some(_) if name.is_some_and(|name| !project.settings.servers.contains_key(name)) => {
+                Err(Error::new("--against compares two files, and starts no server")
+                    .next("leave out --server or --against"))
+            }
+            Some(newer) => gate.run_against(name, newer, report),
+            None => {
+                let work =
+                    if args.confirm { Work::Confirm(&args.allow_tool) } else { Work::Nothing };
+                gate.run(&args.server.all(&project, context)?, name.is_none(), work, report).await
+            }
+        }
+    };
+    args.report.deliver(Layout::Diff, context, compare).await
+}

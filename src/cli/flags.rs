@@ -1,0 +1,167 @@
+//! Flags that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+use trapline_mcp::Revision;
+
+use super::Context;
+use super::console::from_stdin;
+use crate::contract::Gate;
+use crate::error::{Error, Result};
+use crate::project::{Project, Server, ServerFlags, Source, files};
+
+/// Leaves room for the baseline's own levels around the arguments.
+const MAX_ARGUMENT_DEPTH: usize = 100;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub(super) struct ServerArgs {
+    /// A shell command, an http(s) URL, or a name from the settings or .mcp.json
+    #[arg(short, long, env = "TRAPLINE_SERVER", hide_env_values = true)]
+    pub(super) server: Option<String>,
+
+    /// Send a header to a URL; may be repeated
+    #[arg(long, value_name = "'NAME: VALUE'")]
+    header: Vec<String>,
+
+    /// Set a variable for a command; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+
+    /// How long to wait for each reply, as in 500ms, 10s or 2m [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = duration, env = "TRAPLINE_TIMEOUT")]
+    timeout: Option<Duration>,
+
+    /// How long to wait for a command's first reply [default: --timeout, or else 2m]
+    #[arg(long, value_name = "TIME", value_parser = duration, env = "TRAPLINE_STARTUP_TIMEOUT")]
+    startup_timeout: Option<Duration>,
+
+    /// Open with this protocol revision, such as 2025-06-18
+    #[arg(long, value_name = "REVISION", env = "TRAPLINE_PROTOCOL")]
+    protocol: Option<Revision>,
+}
+
+impl ServerArgs {
+    pub(super) fn one(&self, project: &Project, context: &Context) -> Result<Server> {
+        Ok(context.console.observe(project.server(&self.flags()?)?))
+    }
+
+    pub(super) fn all(&self, project: &Project, context: &Context) -> Result<Vec<Server>> {
+        Ok(project
+            .servers(&self.flags()?)?
+            .into_iter()
+            .map(|server| context.console.observe(server))
+            .collect())
+    }
+
+    /// Pairs are split here rather than by clap, whose errors would repeat the secret in them.
+    fn flags(&self) -> Result<ServerFlags> {
+        let pairs = |given: &[String], separator: char, usage: &str| -> Result<Vec<_>> {
+            let split = |pair: &String| {
+                let (name, value) = pair
+                    .split_once(separator)
+                    .filter(|(name, _)| !name.trim().is_empty() && !name.trim().contains(' '))?;
+                Some((
+                    name.trim().to_owned(),
+                    if separator == ':' { value.trim() } else { value }.to_owned(),
+                ))
+            };
+            given
+                .iter()
+                .map(|pair| {
+                    split(pair)
+                        .ok_or_else(|| Error::new(format!("the flag must be written as {usage}")))
+                })
+                .collect()
+        };
+        Ok(ServerFlags {
+            server: self.server.clone(),
+            headers: pairs(&self.header, ':', "--header 'Name: value'")?,
+            env: pairs(&self.env, '=', "--env NAME=value")?,
+            timeout: self.timeout,
+            startup_timeout: self.startup_timeout,
+            protocol: self.protocol,
+        })
+    }
+}
+
+/// A number alone is seconds.
+fn duration(text: &str) -> std::result::Result<Duration, String> {
+    const DAY: f64 = 86_400.0;
+    let (number, unit) = text.split_at(
+        text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len()),
+    );
+    let scale = [("ms", 0.001), ("s", 1.0), ("", 1.0), ("m", 60.0), ("h", 3600.0)]
+        .into_iter()
+        .find(|&(name, _)| name == unit);
+    let seconds =
+        scale.zip(number.trim().parse::<f64>().ok()).map(|((_, scale), number)| scale * number);
+    let seconds = seconds.filter(|&seconds| seconds > 0.0 && seconds <= DAY);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "expected a time such as 500ms, 10s or 2m, of at most a day".to_owned())
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Baseline")]
+pub(super) struct BaselineArgs {
+    /// The baseline file [default: from the settings, or else contracts/baseline.trapline.json]
+    #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
+    baseline: Option<PathBuf>,
+
+    /// Take the baseline, waivers and rule grades from this git ref, so that a branch cannot pass itself
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+
+    /// Let this branch's own files decide; how they differ from --base is still listed
+    #[arg(long, requires = "base")]
+    approve_baseline: bool,
+}
+
+impl BaselineArgs {
+    pub(super) fn gate<'a>(&'a self, project: &'a Project) -> Result<Gate<'a>> {
+        Gate::new(project, self.baseline.as_deref(), self.base.as_deref(), self.approve_baseline)
+    }
+}
+
+/// A tool's arguments: JSON, `@file`, or `-` for stdin.
+pub(super) async fn arguments(given: &str) -> Result<Value> {
+    match given.strip_prefix('@') {
+        Some(path) => {
+            let text = Source::WorkTree
+                .read(Path::new(path))?
+                .ok_or_else(|| Error::new(format!("the arguments file {path} does not exist")))?;
+            parse_arguments(&text).map_err(|error| error.within(path))
+        }
+        None if given == "-" => {
+            parse_arguments(&files::decode(&from_stdin(|stdin| files::read_all(stdin)).await?)?)
+        }
+        None => parse_arguments(given),
+    }
+}
+
+pub(super) fn parse_arguments(text: &str) -> Result<Value> {
+    let invalid = |cause: String| {
+        Error::new(cause).next(r#"write them as a JSON object, such as '{"q": "acme"}'"#)
+    };
+    let arguments: Value = serde_json::from_str(text)
+        .map_err(|cause| invalid(format!("the arguments are not valid JSON: {cause}")))?;
+    match arguments {
+        Value::Object(_) if depth(&arguments) > MAX_ARGUMENT_DEPTH => Err(Error::new(format!(
+            "the arguments are nested over the limit of {MAX_ARGUMENT_DEPTH} levels"
+        ))),
+        Value::Object(_) => Ok(arguments),
+        _ => Err(invalid("the arguments are not a JSON object".into())),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    let inner = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(value.as_object().into_iter().flat_map(|members| members.values()));
+    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+}

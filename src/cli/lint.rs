@@ -1,0 +1,50 @@
+use std::path::PathBuf;
+
+use super::flags::ServerArgs;
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::contract::lint::{self, Client};
+use crate::contract::{Baseline, Catalog, apply_policy};
+use crate::error::Result;
+use crate::project::Source;
+use crate::report::{Layout, Report};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Lint this baseline in place of a server
+    #[arg(short, long, visible_alias = "snapshot", value_name = "FILE")]
+    baseline: Option<PathBuf>,
+
+    /// Warn only of what these refuse [default: all but openai-strict]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    client: Vec<Client>,
+
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let lint = async |report: &mut Report| {
+        let project = context.project()?;
+        if let Some(path) = &args.baseline {
+            lint::report(
+                &Baseline::load(&Source::WorkTree, path)?.catalog,
+                None,
+                &args.client,
+                report,
+            )?;
+        } else {
+            for server in args.server.all(&project, context)? {
+                let (catalog, warnings) = server
+                    .with_session(None, async |session| Catalog::observe(session, None).await)
+                    .await?;
+                warnings.into_iter().for_each(|warning| report.notice("unverified", warning));
+                lint::report(&catalog, server.name.as_ref(), &args.client, report)?;
+            }
+        }
+        apply_policy(report, &project.settings, false)
+    };
+    args.report.deliver(Layout::Lint, context, lint).await
+}

@@ -1,0 +1,159 @@
+//! The command line. Each command turns its flags into one call, prints the result and picks the exit code.
+
+mod accept;
+mod call;
+mod check;
+mod connect;
+mod console;
+mod demo;
+mod diff;
+mod flags;
+mod lint;
+mod record;
+mod reporting;
+mod rules;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser, Subcommand};
+
+use self::console::Console;
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+/// The exit codes, which scripts depend on.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Exit {
+    Passed = 0,
+    Broke = 1,
+    CouldNotCheck = 2,
+    Interrupted = 130,
+}
+
+/// Tells you what a change to an MCP server broke before it ships, and proves it.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "Exit codes: 0 nothing broke, 1 something broke, 2 could not check, 130 interrupted.\nNew here? Run `trapline demo`."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Use this settings file, not the nearest trapline.toml or trip-test.toml
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        env = "TRAPLINE_CONFIG",
+        help_heading = "Global options"
+    )]
+    config: Option<PathBuf>,
+
+    /// Log every message and the server's stderr
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    verbose: bool,
+
+    /// When to use colour
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Global options"
+    )]
+    color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show a server's tools, prompts and resources
+    Connect(connect::Args),
+    /// Call one tool and print its result
+    Call(call::Args),
+    /// Save a server's contract, and some calls to it, as a baseline
+    Record(record::Args),
+    /// Compare a server's contract with the baseline
+    Diff(diff::Args),
+    /// Compare the contract, then replay the recorded calls
+    Check(check::Args),
+    /// Find what the specification forbids and what clients refuse
+    Lint(lint::Args),
+    /// Accept a finding that is meant, so that it fails no run
+    Accept(accept::Args),
+    /// List the rules, or explain one
+    Rules(rules::Args),
+    /// Watch Trapline catch a break in a sample server
+    Demo(demo::Args),
+}
+
+/// What every command is given.
+struct Context {
+    console: Console,
+    config: Option<PathBuf>,
+}
+
+impl Context {
+    fn project(&self) -> Result<Project> {
+        let project = Project::load(self.config.as_deref())?;
+        project.warnings.iter().for_each(|warning| self.console.warn(warning));
+        Ok(project)
+    }
+}
+
+pub(crate) fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let context = Context { console: Console::new(cli.color, cli.verbose), config: cli.config };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime
+        .map_err(|cause| Error::new(format!("could not start: {cause}")))
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(async {
+                tokio::select! {
+                    // First, so that the handlers are in place before any server is started.
+                    biased;
+                    Ok(()) = interruption() => Ok(Exit::Interrupted),
+                    outcome = run(cli.command, &context) => outcome,
+                }
+            });
+            // This ends the tasks that own servers, and with them the servers. It leaves a read of stdin behind.
+            runtime.shutdown_background();
+            outcome
+        });
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        context.console.error(&error);
+        Exit::CouldNotCheck
+    }) as u8)
+}
+
+async fn run(command: Command, context: &Context) -> Result<Exit> {
+    match command {
+        Command::Connect(args) => connect::run(args, context).await,
+        Command::Call(args) => call::run(args, context).await,
+        Command::Record(args) => record::run(args, context).await,
+        Command::Diff(args) => diff::run(args, context).await,
+        Command::Check(args) => check::run(args, context).await,
+        Command::Lint(args) => lint::run(args, context).await,
+        Command::Accept(args) => accept::run(args, context),
+        Command::Rules(args) => rules::run(&args, context),
+        Command::Demo(args) => demo::run(args, context).await,
+    }
+}
+
+/// A server has its own process group, so no signal from the terminal or from CI reaches it but through us.
+#[cfg(unix)]
+async fn interruption() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let [interrupt, terminate, hangup] =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+    tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}

@@ -1,0 +1,85 @@
+//! From a report to its files, the terminal and an exit code.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::project::files;
+use crate::report::{FailOn, Format, Layout, Report, Verdict, text};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Report")]
+pub(super) struct ReportArgs {
+    /// The form of the report
+    #[arg(short, long, value_enum, default_value = "pretty")]
+    format: Format,
+
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+
+    /// Write the report to a file in place of stdout
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+
+    /// Write a further report, as in json=report.json; may be repeated
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = further_report)]
+    report: Vec<(Format, PathBuf)>,
+
+    /// The least that makes the exit code 1
+    #[arg(long, value_enum, value_name = "LEVEL", default_value = "breaking")]
+    fail_on: FailOn,
+
+    /// List every finding in full, with no grouping and no shortening
+    #[arg(long)]
+    all: bool,
+}
+
+impl ReportArgs {
+    /// Whatever stops `fill` is part of the report, so that a pipeline reading it sees no pass.
+    pub(super) async fn deliver(
+        &self,
+        layout: Layout,
+        context: &Context,
+        fill: impl AsyncFnOnce(&mut Report) -> Result<()>,
+    ) -> Result<Exit> {
+        let mut report = Report::new(layout);
+        let outcome = fill(&mut report).await;
+        report.errors.extend(outcome.err());
+        report.errors.iter().for_each(|error| context.console.error(error));
+
+        let format = if self.json { Format::Json } else { self.format };
+        if self.out.is_none() {
+            context.console.print(&report.render(format, self.all))?;
+        }
+        for (format, path) in self
+            .out
+            .iter()
+            .map(|path| (format, path))
+            .chain(self.report.iter().map(|(format, path)| (*format, path)))
+        {
+            files::write(path, &text::without_color(&report.render(format, self.all)))?;
+        }
+        Ok(match report.verdict(self.fail_on) {
+            Verdict::Passed => Exit::Passed,
+            Verdict::Failed => Exit::Broke,
+            Verdict::Unchecked => Exit::CouldNotCheck,
+        })
+    }
+}
+
+fn further_report(text: &str) -> std::result::Result<(Format, PathBuf), String> {
+    let parsed = text.split_once('=').and_then(|(format, path)| {
+        Some((Format::from_str(format, true).ok()?, path.into())).filter(|_| !path.is_empty())
+    });
+    parsed.ok_or_else(|| {
+        let formats: Vec<_> = Format::value_variants()
+            .iter()
+            .filter_map(Format::to_possible_value)
+            .map(|format| format.get_name().to_owned())
+            .collect();
+        format!("expected FORMAT=FILE, where FORMAT is one of {}", formats.join(", "))
+    })
+}

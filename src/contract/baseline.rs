@@ -1,0 +1,220 @@
+//! The baseline file. `docs/baselines.md` describes it; what a release wrote must always open.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use trapline_mcp::List;
+
+use super::catalog::{Catalog, name_of};
+use super::exchange::Exchange;
+use crate::error::{Error, Result};
+use crate::project::{Secrets, Source, files};
+use crate::report::text;
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Default)]
+pub(crate) struct Baseline {
+    pub(crate) catalog: Catalog,
+    pub(super) exchanges: Vec<Exchange>,
+    name: Option<String>,
+    /// Keys that someone else put in the file, and in its `meta`.
+    unknown: [Map<String, Value>; 2],
+}
+
+/// The aliases are the spellings of trip-test's released program.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a baseline object")]
+struct File {
+    #[serde(alias = "format_version")]
+    format_version: u64,
+    #[serde(default)]
+    meta: Meta,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    protocol_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instructions: Option<String>,
+    #[serde(alias = "tool_catalog")]
+    tool_catalog: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompts: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_templates: Option<Vec<Value>>,
+    #[serde(default)]
+    exchanges: Vec<Exchange>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Meta {
+    name: Option<String>,
+    #[serde(alias = "recorded_at")]
+    recorded_at: Option<String>,
+    #[serde(alias = "server_name")]
+    server_name: Option<String>,
+    #[serde(alias = "server_version")]
+    server_version: Option<String>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+impl Baseline {
+    pub(crate) fn load(source: &Source, path: &Path) -> Result<Self> {
+        Self::load_if_present(source, path)?.ok_or_else(|| {
+            Error::new(format!("there is no baseline {}", source.name(path))).next(match source {
+                Source::WorkTree => format!(
+                    "record one with: trapline record --out {}",
+                    shell_words::quote(&files::display(path))
+                ),
+                Source::Commit(_) => {
+                    "if this branch adds the baseline, pass --approve-baseline".to_owned()
+                }
+            })
+        })
+    }
+
+    pub(crate) fn load_if_present(source: &Source, path: &Path) -> Result<Option<Self>> {
+        source
+            .read(path)?
+            .map(|text| Self::parse(&text).map_err(|error| error.within(source.name(path))))
+            .transpose()
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let file: File = serde_json::from_str(text).map_err(|cause| explain(text, &cause))?;
+        check_version(file.format_version)?;
+        let mut exchanges = file.exchanges;
+        let mut ids = HashSet::new();
+        for exchange in &mut exchanges {
+            exchange.normalize()?;
+            if !ids.insert(exchange.id.clone()) {
+                return Err(Error::new(format!("two exchanges have the id '{}'", exchange.id))
+                    .next("give one of them another id"));
+            }
+        }
+        let mut tools = file.tool_catalog;
+        for tool in tools
+            .iter_mut()
+            .filter(|_| file.protocol_version.is_none())
+            .filter_map(Value::as_object_mut)
+        {
+            if let Some(schema) = tool.shift_remove("input_schema") {
+                tool.entry("inputSchema").or_insert(schema);
+            }
+        }
+        let catalog = Catalog {
+            server_name: file.meta.server_name,
+            server_version: file.meta.server_version,
+            revision: file.protocol_version,
+            capabilities: file.capabilities,
+            instructions: file.instructions,
+            prompts: file.prompts,
+            resources: file.resources,
+            resource_templates: file.resource_templates,
+            tools,
+        };
+        Ok(Self {
+            catalog,
+            exchanges,
+            name: file.meta.name,
+            unknown: [file.unknown, file.meta.unknown],
+        })
+    }
+
+    /// Masks what a file from another tool, or from a machine with other variables, holds in the open,
+    /// so that it is compared as the live values are.
+    pub(super) fn mask(&mut self, secrets: &Secrets) {
+        let Catalog { tools, prompts, resources, resource_templates, .. } = &mut self.catalog;
+        let entries =
+            [prompts, resources, resource_templates].into_iter().flatten().flatten().chain(tools);
+        let calls = self
+            .exchanges
+            .iter_mut()
+            .flat_map(|exchange| [&mut exchange.input, &mut exchange.expected]);
+        entries.chain(calls).for_each(|value| secrets.mask_json(value));
+    }
+
+    /// Whether the two would be the same file, but for the time of recording and the order of keys.
+    pub(super) fn says_the_same_as(&self, other: &Self) -> bool {
+        let [this, other] = [self, other].map(|baseline| serde_json::json!(baseline.to_file()));
+        trapline_schema::equal(&this, &other)
+    }
+
+    pub(super) fn save(&self, path: &Path) -> Result<()> {
+        let mut file = self.to_file();
+        let stem = path.file_name().and_then(|name| name.to_str()?.split('.').next());
+        file.meta.name = file.meta.name.or(stem.map(str::to_owned));
+        file.meta.recorded_at =
+            Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+        let text = text::json(&file);
+        Self::parse(&text).map_err(|error| {
+            Error::new(format!(
+                "what was recorded could not be read back, so nothing was written: {error}"
+            ))
+        })?;
+        files::write(path, &text)
+    }
+
+    fn to_file(&self) -> File {
+        let Self { catalog, exchanges, name, unknown: [unknown, unknown_meta] } = self.clone();
+        let sorted = |list: List| {
+            let mut entries = self.catalog.entries(list)?.to_vec();
+            entries.sort_by(|a, b| {
+                name_of(a, list)
+                    .cmp(name_of(b, list))
+                    .then_with(|| a.to_string().cmp(&b.to_string()))
+            });
+            Some(entries)
+        };
+        File {
+            format_version: FORMAT_VERSION,
+            meta: Meta {
+                name,
+                recorded_at: None,
+                server_name: catalog.server_name,
+                server_version: catalog.server_version,
+                unknown: unknown_meta,
+            },
+            protocol_version: catalog.revision,
+            capabilities: catalog.capabilities,
+            instructions: catalog.instructions,
+            tool_catalog: sorted(List::Tools).unwrap_or_default(),
+            prompts: sorted(List::Prompts),
+            resources: sorted(List::Resources),
+            resource_templates: sorted(List::ResourceTemplates),
+            exchanges,
+            unknown,
+        }
+    }
+}
+
+fn check_version(version: u64) -> Result<()> {
+    match version {
+        FORMAT_VERSION => Ok(()),
+        _ => Err(Error::new(format!(
+            "it has formatVersion {version}, and this Trapline reads formatVersion {FORMAT_VERSION}"
+        ))
+        .next("upgrade Trapline")),
+    }
+}
+
+/// A newer format may differ in any way, so its version is looked for before anything else is blamed.
+fn explain(text: &str, cause: &serde_json::Error) -> Error {
+    let file: Value = serde_json::from_str(text).unwrap_or_default();
+    let version = file["formatVersion"].as_u64().or(file["format_version"].as_u64());
+    version.and_then(|version| check_version(version).err()).unwrap_or_else(|| {
+        let is_conflicted = text.lines().any(|line| line.starts_with("<<<<<<< "));
+        Error::new(format!("it is not a valid baseline: {cause}")).next(match is_conflicted {
+            true => "resolve the merge conflict in it",
+            false => "restore it from git, or delete it and record it again",
+        })
+    })
+}

@@ -1,0 +1,145 @@
+//! Everything that a server says of itself without being called.
+
+use serde_json::Value;
+use trapline_mcp::List;
+
+use crate::error::{Error, Result, did_you_mean};
+use crate::project::Session;
+use crate::report::{Subject, SubjectKind};
+
+pub(super) const LISTS: [(List, SubjectKind); 4] = [
+    (List::Tools, SubjectKind::Tool),
+    (List::Prompts, SubjectKind::Prompt),
+    (List::Resources, SubjectKind::Resource),
+    (List::ResourceTemplates, SubjectKind::ResourceTemplate),
+];
+
+/// What is `None` was not recorded, and is not compared.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Catalog {
+    pub(crate) server_name: Option<String>,
+    pub(crate) server_version: Option<String>,
+    pub(crate) revision: Option<String>,
+    pub(crate) capabilities: Option<Value>,
+    pub(crate) instructions: Option<String>,
+    pub(crate) tools: Vec<Value>,
+    pub(crate) prompts: Option<Vec<Value>>,
+    pub(crate) resources: Option<Vec<Value>>,
+    pub(crate) resource_templates: Option<Vec<Value>>,
+}
+
+impl Catalog {
+    /// Lists a server, with a warning for each list that it advertises but refuses. If `earlier`
+    /// has entries in such a list they cannot be checked, which is an error.
+    pub(crate) async fn observe(
+        session: &mut Session<'_>,
+        earlier: Option<&Self>,
+    ) -> Result<(Self, Vec<String>)> {
+        let info = session.info();
+        let mut catalog = Self { tools: Self::observe_tools(session).await?, ..Self::default() };
+        let mut warnings = Vec::new();
+        for (list, entries) in [
+            (List::Prompts, &mut catalog.prompts),
+            (List::Resources, &mut catalog.resources),
+            (List::ResourceTemplates, &mut catalog.resource_templates),
+        ] {
+            let reply = if list.is_advertised_by(&info) {
+                session.list(list).await?
+            } else {
+                Ok(Vec::new())
+            };
+            match reply {
+                Ok(listed) => *entries = Some(listed),
+                Err(refusal)
+                    if earlier
+                        .and_then(|earlier| earlier.entries(list))
+                        .is_some_and(|entries| !entries.is_empty()) =>
+                {
+                    return Err(refused(session, list, &refusal)
+                        .within("the baseline has entries that cannot be checked"));
+                }
+                Err(refusal) => warnings.push(format!(
+                    "the server refuses {}, so that list is left out: {refusal}",
+                    list.method()
+                )),
+            }
+        }
+        (catalog.server_name, catalog.server_version) = (info.name, info.version);
+        (catalog.revision, catalog.capabilities) = (Some(info.revision), Some(info.capabilities));
+        catalog.instructions = Some(info.instructions.unwrap_or_default());
+        Ok((catalog, warnings))
+    }
+
+    /// Tools are asked for even if they are not advertised, which small servers forget to do.
+    pub(crate) async fn observe_tools(session: &mut Session<'_>) -> Result<Vec<Value>> {
+        const METHOD_NOT_FOUND: i64 = -32601;
+        match session.list(List::Tools).await? {
+            Ok(tools) => Ok(tools),
+            Err(refusal)
+                if refusal.code == METHOD_NOT_FOUND
+                    && !List::Tools.is_advertised_by(&session.info()) =>
+            {
+                Ok(Vec::new())
+            }
+            Err(refusal) => Err(refused(session, List::Tools, &refusal)),
+        }
+    }
+
+    pub(crate) fn entries(&self, list: List) -> Option<&[Value]> {
+        match list {
+            List::Prompts => self.prompts.as_deref(),
+            List::Resources => self.resources.as_deref(),
+            List::ResourceTemplates => self.resource_templates.as_deref(),
+            _ => Some(&self.tools),
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        LISTS.iter().all(|&(list, _)| self.entries(list).is_none_or(<[Value]>::is_empty))
+    }
+
+    /// Whether this came from trip-test, which keeps three fields of each tool and nothing else.
+    pub(super) fn is_abridged(&self) -> bool {
+        let mut fields =
+            self.tools.iter().filter_map(Value::as_object).flat_map(|tool| tool.keys());
+        self.revision.is_none() && fields.all(|field| ABRIDGED_FIELDS.contains(&field.as_str()))
+    }
+
+    pub(super) fn is_modern(&self) -> bool {
+        self.revision
+            .as_ref()
+            .and_then(|name| name.parse::<trapline_mcp::Revision>().ok())
+            .is_some_and(|revision| revision.is_modern())
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> Result<&Value> {
+        self.tools.iter().find(|tool| tool["name"] == name).ok_or_else(|| {
+            let names = self.tools.iter().filter_map(|tool| tool["name"].as_str());
+            Error::new(format!(
+                "the server has no tool named '{name}'{}",
+                did_you_mean(name, names)
+            ))
+            .next("trapline connect lists its tools")
+        })
+    }
+}
+
+pub(super) const ABRIDGED_FIELDS: [&str; 3] = ["name", "description", "inputSchema"];
+
+fn refused(session: &Session<'_>, list: List, refusal: &trapline_mcp::RpcError) -> Error {
+    Error::new(format!(
+        "the server refused {}: {refusal}\nserver: {}",
+        list.method(),
+        session.server.label()
+    ))
+    .next("look at the server's log, or add --verbose to see every message")
+}
+
+/// The name or URI of an entry in a list.
+pub(crate) fn name_of(entry: &Value, list: List) -> &str {
+    entry[list.key()].as_str().unwrap_or("(unnamed)")
+}
+
+pub(super) fn subject(kind: SubjectKind, name: &str) -> Subject {
+    Subject { name: name.to_owned(), kind }
+}

@@ -1,0 +1,185 @@
+//! What changed between two catalogs. No I/O happens here.
+
+mod fields;
+mod prompts;
+mod renames;
+mod schemas;
+mod server;
+mod tools;
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Value, json};
+use trapline_mcp::List;
+use trapline_schema::equal;
+
+use self::fields::Changes;
+use self::renames::{Name, point_out_renames};
+use super::catalog::{ABRIDGED_FIELDS, LISTS, name_of, subject};
+use super::rules::{self, Rule};
+use super::{Catalog, lint};
+use crate::report::{Class, Finding, Side, SubjectKind};
+
+/// How the newer catalog came about, which decides what another revision means.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origins {
+    AskedForSameRevision,
+    /// The user chose the revision, so the server is not to blame for it.
+    AskedForChosenRevision,
+    Independent,
+}
+
+pub(super) fn diff(old: &Catalog, new: &Catalog, origins: Origins) -> Vec<Finding> {
+    let abridged;
+    let (old, new) = match (old.is_abridged(), new.is_abridged()) {
+        // What trip-test never stored is not compared.
+        (true, false) if new.revision.is_some() => {
+            abridged = abridge(new);
+            (old, &abridged)
+        }
+        (false, true) if old.revision.is_some() => {
+            abridged = abridge(old);
+            (&abridged, new)
+        }
+        _ => (old, new),
+    };
+
+    let mut findings = server::compare(old, new, origins);
+    for (list, kind) in LISTS {
+        if let Some((before, after)) = old.entries(list).zip(new.entries(list)) {
+            compare_list([old, new], [before, after], list, kind, &mut findings);
+        }
+    }
+    findings.sort_by(|a, b| {
+        (a.class, a.subject.kind, &a.subject.name).cmp(&(b.class, b.subject.kind, &b.subject.name))
+    });
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert(finding.id.clone()));
+    findings
+}
+
+fn abridge(catalog: &Catalog) -> Catalog {
+    let mut abridged = catalog.clone();
+    for tool in abridged.tools.iter_mut().filter_map(Value::as_object_mut) {
+        tool.retain(|field, _| ABRIDGED_FIELDS.contains(&field.as_str()));
+    }
+    abridged
+}
+
+fn compare_list(
+    catalogs: [&Catalog; 2],
+    entries: [&[Value]; 2],
+    list: List,
+    kind: SubjectKind,
+    findings: &mut Vec<Finding>,
+) {
+    let mut by_key: BTreeMap<String, [Vec<&Value>; 2]> = BTreeMap::new();
+    for (side, entries) in entries.into_iter().enumerate() {
+        for entry in entries {
+            by_key.entry(key(name_of(entry, list), kind)).or_default()[side].push(entry);
+        }
+    }
+    let (removed_rule, added_rule) = presence_rules(kind);
+    let mut names = [Vec::new(), Vec::new()];
+
+    for [old, new] in by_key.values() {
+        let lacks =
+            |others: &[&Value], entry: &Value| !others.iter().any(|other| equal(entry, other));
+        if old.len() == new.len() && !old.iter().any(|entry| lacks(new, entry)) {
+            continue;
+        }
+        let Some(&any) = old.first().or(new.first()) else { continue };
+        let mut changes = Changes::new(subject(kind, name_of(any, list)));
+        if old.is_empty() || new.is_empty() {
+            let (rule, verb) =
+                if new.is_empty() { (removed_rule, "removed") } else { (added_rule, "added") };
+            changes.push(rule, Side::Listing, "$", format!("{} {verb}", kind.noun()), &json!(null));
+            names[usize::from(old.is_empty())].push(Name::of_entry(
+                findings.len(),
+                name_of(any, list),
+                any,
+            ));
+        }
+        // Entries that share a name are a fault of their own; each changed one is still judged.
+        for before in old.iter().filter(|entry| lacks(new, entry)) {
+            let Some(after) = new.iter().find(|entry| lacks(old, entry)).or(new.first()) else {
+                continue;
+            };
+            match kind {
+                SubjectKind::Tool => tools::compare(before, after, &mut changes),
+                SubjectKind::Prompt => prompts::compare(before, after, &mut changes),
+                _ => compare_resources(before, after, &mut changes),
+            }
+        }
+        findings.extend(changes.findings);
+
+        if !new.is_empty() {
+            let known: HashSet<_> = lint::lint_entries(catalogs[0], old, list, kind, &[])
+                .into_iter()
+                .map(|finding| finding.id)
+                .collect();
+            let found = lint::lint_entries(catalogs[1], new, list, kind, &[]).into_iter();
+            findings.extend(found.filter(|finding| {
+                !known.contains(&finding.id)
+                    && (finding.class == Class::Breaking || finding.is_warning)
+            }));
+        }
+    }
+    point_out_renames(&names[0], &names[1], findings);
+}
+
+fn presence_rules(kind: SubjectKind) -> (&'static Rule, &'static Rule) {
+    match kind {
+        SubjectKind::Prompt => (&rules::PROMPT_REMOVED, &rules::PROMPT_ADDED),
+        SubjectKind::Resource => (&rules::RESOURCE_REMOVED, &rules::RESOURCE_ADDED),
+        SubjectKind::ResourceTemplate => (&rules::TEMPLATE_REMOVED, &rules::TEMPLATE_ADDED),
+        SubjectKind::Tool | SubjectKind::Server => (&rules::TOOL_REMOVED, &rules::TOOL_ADDED),
+    }
+}
+
+/// `users/{id}` and `users/{name}` make the same URIs, so they are one template. The variables of
+/// `{?q}` and its like appear in the URI, and so do count.
+fn key(name: &str, kind: SubjectKind) -> String {
+    if kind != SubjectKind::ResourceTemplate {
+        return name.to_owned();
+    }
+    let pieces = name.split_inclusive(['{', '}']).map(|piece| {
+        match piece.ends_with('}') && !piece.starts_with(['?', '&', ';']) {
+            true => {
+                piece.replace(|character: char| character.is_alphanumeric() || character == '_', "")
+            }
+            false => piece.to_owned(),
+        }
+    });
+    pieces.collect()
+}
+
+fn compare_resources(old: &Value, new: &Value, changes: &mut Changes) {
+    let essence = |entry: &Value| {
+        Some(entry["mimeType"].as_str()?.split(';').next()?.trim().to_ascii_lowercase())
+    };
+    let mut judged = vec!["size"];
+    if let Some((before, after)) =
+        essence(old).zip(essence(new)).filter(|(before, after)| before != after)
+    {
+        let details = format!("Media type changed from {before} to {after}");
+        changes.push(
+            &rules::MEDIA_TYPE_CHANGED,
+            Side::Listing,
+            "$.mimeType",
+            details,
+            &json!([before, after]),
+        );
+        judged.push("mimeType");
+    }
+    // Like its size, a resource's time of change belongs to the data.
+    let [old, new] = [old, new].map(|entry| {
+        let mut entry = entry.clone();
+        entry
+            .get_mut("annotations")
+            .and_then(Value::as_object_mut)
+            .map(|annotations| annotations.shift_remove("lastModified"));
+        entry
+    });
+    changes.compare_common(&old, &new, &judged);
+}

@@ -1,0 +1,224 @@
+//! Schema changes as findings: each gets its rule and its sentence.
+
+use serde_json::{Value, json};
+use trapline_schema::{
+    Annotation, Change, ChangeKind, Constraint, Path, Schema, SchemaError, diff_values, equal,
+};
+
+use super::fields::Changes;
+use super::renames::{Name, point_out_renames};
+use crate::contract::rules::{self, Rule, breaking_rule};
+use crate::report::{Proof, Side};
+
+pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Changes) {
+    if equal(old, new) {
+        return;
+    }
+    // A missing schema is the lint's to report. Callers see one that declares nothing.
+    let [before, after] = [old, new].map(|schema| {
+        Schema::parse_leniently(if schema.is_null() { &Value::Bool(true) } else { schema })
+    });
+    let found = match (&before, &after) {
+        (Ok(before), Ok(after)) => trapline_schema::compare(before, after, flow(side)),
+        (Ok(_), Err(error)) if !matches!(error, SchemaError::TooComplex(_)) => return,
+        (_, Err(error)) | (Err(error), _) => {
+            return compare_unreadable([old, new], error, side, changes);
+        }
+    };
+
+    let mut names = [Vec::new(), Vec::new()];
+    for change in &found {
+        let path = change.path.to_string();
+        let place = place(&change.path, side);
+        if let ChangeKind::Annotated(annotation @ (Annotation::Description | Annotation::Title)) =
+            change.kind
+        {
+            let (rule, what) = match annotation {
+                Annotation::Title => (&rules::TITLE_CHANGED, "Title"),
+                _ => (&rules::DESCRIPTION_CHANGED, "Description"),
+            };
+            changes.compare_prose(
+                rule,
+                side,
+                &path,
+                &format!("{what} of {place}"),
+                [change.before.as_deref(), change.after.as_deref()],
+            );
+            continue;
+        }
+        if let (
+            ChangeKind::Removed { required } | ChangeKind::Added { required },
+            Some((scope, name)),
+        ) = (change.kind, change.path.split_key())
+        {
+            let signature = change
+                .before
+                .as_ref()
+                .or(change.after.as_ref())
+                .map(|kind| format!("{kind} {required}"));
+            let (finding, description) = (changes.findings.len(), change.description.clone());
+            names[usize::from(change.after.is_some())].push(Name {
+                finding,
+                name: name.to_owned(),
+                scope: scope.to_string(),
+                description,
+                signature,
+            });
+        }
+
+        // Where the words do not say what changed, the id must cover the whole schemas.
+        let changed = match change.kind {
+            ChangeKind::Narrowed(Constraint::Other | Constraint::Exclusive)
+            | ChangeKind::Widened(Constraint::Other | Constraint::Exclusive) => json!([old, new]),
+            _ => json!([change.before, change.after]),
+        };
+        let details = capitalize(&format!("{place} {}", predicate(change, side)));
+        let finding = changes.push(rule(change, flow(side)), side, &path, details, &changed);
+        (finding.proof, finding.witness) = match &change.proof {
+            None => (None, None),
+            Some(trapline_schema::Proof::Witness(value)) => {
+                (Some(Proof::Witness), Some(value.clone()))
+            }
+            Some(trapline_schema::Proof::Declared) => (Some(Proof::Declared), None),
+            Some(_) => (Some(Proof::Undecided), None),
+        };
+    }
+    point_out_renames(&names[0], &names[1], &mut changes.findings);
+}
+
+/// Nothing can be proved of a schema that cannot be read, unless only its prose changed.
+fn compare_unreadable(
+    [old, new]: [&Value; 2],
+    error: &SchemaError,
+    side: Side,
+    changes: &mut Changes,
+) {
+    let mut is_only_prose = true;
+    for difference in diff_values(old, new) {
+        let texts = [difference.old, difference.new];
+        match difference.path.split_key() {
+            _ if !texts.iter().flatten().all(|text| text.is_string()) => is_only_prose = false,
+            Some((_, "$comment")) => {}
+            Some((_, "description" | "title")) => {
+                let (path, texts) = (difference.path.to_string(), texts.map(|text| text?.as_str()));
+                changes.compare_prose(
+                    &rules::DESCRIPTION_CHANGED,
+                    side,
+                    &path,
+                    &format!("Text at {path}"),
+                    texts,
+                );
+            }
+            _ => is_only_prose = false,
+        }
+    }
+    if !is_only_prose {
+        let details = capitalize(&format!(
+            "{} changed, and cannot be compared because its schema {error}",
+            place(&Path::default(), side)
+        ));
+        changes
+            .push(
+                breaking_rule(Constraint::Other, flow(side)),
+                side,
+                "$",
+                details,
+                &json!([old, new]),
+            )
+            .proof = Some(Proof::Undecided);
+    }
+}
+
+fn flow(side: Side) -> trapline_schema::Side {
+    if side == Side::Input { trapline_schema::Side::Input } else { trapline_schema::Side::Output }
+}
+
+fn rule(change: &Change, flow: trapline_schema::Side) -> &'static Rule {
+    use trapline_schema::Side::{Input, Output};
+    match (change.kind, flow) {
+        (ChangeKind::Removed { .. }, Input) => &rules::PARAMETER_REMOVED,
+        (ChangeKind::Removed { .. }, Output) => &rules::FIELD_REMOVED,
+        (ChangeKind::Added { required: true }, Input) => &rules::REQUIRED_ADDED,
+        (ChangeKind::Added { .. }, Input) => &rules::OPTIONAL_ADDED,
+        (ChangeKind::Added { .. }, Output) => &rules::FIELD_ADDED,
+        (ChangeKind::Narrowed(constraint), Input) | (ChangeKind::Widened(constraint), Output) => {
+            breaking_rule(constraint, flow)
+        }
+        (ChangeKind::Widened(Constraint::Type), Input) => &rules::TYPE_WIDENED,
+        (ChangeKind::Widened(Constraint::Enum), Input) => &rules::ENUM_VALUE_ADDED,
+        (ChangeKind::Widened(Constraint::Required), Input) => &rules::BECAME_OPTIONAL,
+        (ChangeKind::Widened(_), Input) => &rules::INPUT_LOOSENED,
+        (ChangeKind::Narrowed(_), Output) => &rules::OUTPUT_NARROWED,
+        (ChangeKind::Annotated(Annotation::Default), _) => &rules::DEFAULT_CHANGED,
+        (ChangeKind::Annotated(Annotation::Format), _) => &rules::FORMAT_CHANGED,
+        (ChangeKind::Annotated(Annotation::Deprecated), _) => &rules::DEPRECATED_CHANGED,
+        (ChangeKind::SafeIntegerBounds, _) => &rules::SAFE_INTEGER_BOUNDS,
+        _ if change.proof.is_some() => breaking_rule(Constraint::Other, flow),
+        _ => &rules::METADATA_CHANGED,
+    }
+}
+
+/// As in "parameter 'filter.tags[*]'".
+fn place(path: &Path, side: Side) -> String {
+    let text = path.to_string();
+    let name = text.strip_prefix("$.").unwrap_or(&text[1..]);
+    match (side, path.is_root()) {
+        (Side::Input, true) => "the input".to_owned(),
+        (Side::Input, false) => format!("parameter '{name}'"),
+        (_, true) => "the output".to_owned(),
+        (_, false) => format!("output field '{name}'"),
+    }
+}
+
+/// Completes a sentence that starts with the place.
+fn predicate(change: &Change, side: Side) -> String {
+    let [before, after] =
+        [&change.before, &change.after].map(|said| said.as_deref().unwrap_or("none"));
+    let (takes, needs) =
+        if side == Side::Input { ("accepts", "needs") } else { ("returns", "promises") };
+    let (constraint, is_narrowed) = match change.kind {
+        ChangeKind::Removed { required } => return format!("removed (was required: {required})"),
+        ChangeKind::Added { required } => return format!("added (required: {required})"),
+        ChangeKind::SafeIntegerBounds => return "is now limited to safe integers".to_owned(),
+        ChangeKind::Annotated(Annotation::Deprecated) => {
+            return format!(
+                "is {} deprecated",
+                if change.after.is_some() { "now" } else { "no longer" }
+            );
+        }
+        ChangeKind::Annotated(Annotation::Default) => {
+            return format!("changed its default from {before} to {after}");
+        }
+        ChangeKind::Annotated(_) => return format!("changed its format from {before} to {after}"),
+        ChangeKind::Narrowed(constraint) => (constraint, true),
+        ChangeKind::Widened(constraint) => (constraint, false),
+        _ => return "changed".to_owned(),
+    };
+    match (constraint, &change.before, &change.after) {
+        (Constraint::Type, ..) => format!("changed type from {before} to {after}"),
+        (Constraint::Required, ..) => {
+            format!("is now {}", if is_narrowed { "required" } else { "optional" })
+        }
+        (Constraint::Enum, ..) if is_narrowed => format!("no longer {takes} {before}"),
+        (Constraint::Enum, ..) => format!("now also {takes} {after}"),
+        (Constraint::Variant, ..) if is_narrowed => {
+            format!("no longer {takes} the variant {before}")
+        }
+        (Constraint::Variant, ..) => format!("now also {takes} the variant {after}"),
+        (Constraint::Other, None, None) => {
+            "changed in a way that is too complex to decide".to_owned()
+        }
+        (Constraint::Other, ..) if is_narrowed => {
+            format!("rejects a value that was valid: {after}")
+        }
+        (Constraint::Other, ..) => format!("can hold a value that was not valid: {before}"),
+        (_, Some(_), Some(_)) => format!("now {needs} {after} (was: {before})"),
+        (_, None, _) => format!("now {needs} {after}"),
+        (_, _, None) => format!("no longer {needs} {before}"),
+    }
+}
+
+fn capitalize(sentence: &str) -> String {
+    let mut letters = sentence.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

@@ -1,0 +1,99 @@
+//! What a server says of itself. Its name and version are not compared: they change with every release.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::Origins;
+use super::fields::Changes;
+use crate::contract::catalog::subject;
+use crate::contract::{Catalog, rules};
+use crate::report::{Finding, Side, SubjectKind};
+
+pub(super) fn compare(old: &Catalog, new: &Catalog, origins: Origins) -> Vec<Finding> {
+    let mut changes = Changes::new(subject(SubjectKind::Server, "server"));
+    let is_same_era = old.is_modern() == new.is_modern();
+    if let Some((before, after)) =
+        old.revision.as_ref().zip(new.revision.as_ref()).filter(|(before, after)| before != after)
+    {
+        // A server that was recorded in the newer era may well still speak the older one.
+        let is_dropped = !is_same_era
+            && (origins == Origins::AskedForSameRevision
+                || (origins == Origins::Independent && old.is_modern()));
+        let (rule, details) = match is_dropped {
+            true => {
+                (&rules::ERA_DROPPED, format!("No longer speaks {before}; it answers with {after}"))
+            }
+            false => (
+                &rules::REVISION_CHANGED,
+                format!("Protocol revision changed from {before} to {after}"),
+            ),
+        };
+        changes.push(rule, Side::Listing, "$.protocolVersion", details, &json!([before, after]));
+    }
+    if let Some((before, after)) = old.instructions.as_deref().zip(new.instructions.as_deref()) {
+        changes.compare_prose(
+            &rules::INSTRUCTIONS_CHANGED,
+            Side::Listing,
+            "$.instructions",
+            "Instructions",
+            [Some(before), Some(after)],
+        );
+    }
+    // One server advertises other capabilities in each era.
+    if let Some((before, after)) =
+        old.capabilities.as_ref().zip(new.capabilities.as_ref()).filter(|_| is_same_era)
+    {
+        compare_capabilities(before, after, &mut changes);
+    }
+    changes.findings
+}
+
+fn compare_capabilities(old: &Value, new: &Value, changes: &mut Changes) {
+    let [before, after] = [old, new].map(|capabilities| {
+        let mut names = BTreeSet::new();
+        collect_capabilities(capabilities, "", &mut names);
+        names
+    });
+    for (own, other, was_removed) in [(&before, &after, true), (&after, &before, false)] {
+        let gone: Vec<_> = own.difference(other).collect();
+        let is_bare_list = |name: &str| matches!(name, "tools" | "prompts" | "resources");
+        let is_implied = |name: &str| {
+            gone.iter().any(|outer| {
+                name.starts_with(&format!("{outer}.")) && !(was_removed && is_bare_list(outer))
+            })
+        };
+        for name in gone.iter().filter(|name| !is_implied(name)) {
+            let (rule, verb) = match was_removed {
+                false => (&rules::CAPABILITY_ADDED, "added"),
+                true if is_bare_list(name) || name.ends_with(".listChanged") => {
+                    (&rules::CAPABILITY_CHANGED, "removed")
+                }
+                true => (&rules::CAPABILITY_REMOVED, "removed"),
+            };
+            changes.push(
+                rule,
+                Side::Listing,
+                &format!("$.capabilities.{name}"),
+                format!("Capability '{name}' {verb}"),
+                &json!(null),
+            );
+        }
+    }
+}
+
+/// A capability is an object or `true`. `experimental` and `extensions` only hold others.
+fn collect_capabilities(value: &Value, prefix: &str, names: &mut BTreeSet<String>) {
+    for (key, inner) in value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, inner)| inner.is_object() || **inner == true)
+    {
+        let name = format!("{prefix}{key}");
+        collect_capabilities(inner, &format!("{name}."), names);
+        if !matches!(name.as_str(), "experimental" | "extensions") {
+            names.insert(name);
+        }
+    }
+}

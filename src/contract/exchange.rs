@@ -1,0 +1,297 @@
+//! A recorded call, and how a new reply is judged against it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use trapline_schema::{
+    ChangeKind, Difference, Path, Schema, Selector, compare_shapes, diff_values, mask_volatile,
+};
+
+use super::catalog::subject;
+use super::reply::{content_types, error_message, expectation, is_error, views};
+use super::rules::{self, Rule};
+use crate::error::{Error, Result};
+use crate::project::Session;
+use crate::report::{Call, Finding, Side, SubjectKind, ValueChange};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum MatchMode {
+    /// The outcome, content types and shape must stay; other changed values are a warning
+    #[default]
+    #[serde(alias = "Structural")]
+    Structural,
+    /// Every value must stay
+    #[serde(alias = "Exact")]
+    Exact,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Exchange {
+    pub(super) id: String,
+    pub(super) tool: String,
+    #[serde(default)]
+    pub(super) input: Value,
+    #[serde(default, alias = "match_mode")]
+    pub(super) match_mode: MatchMode,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) ignore: Vec<String>,
+    pub(super) expected: Value,
+    #[serde(flatten)]
+    pub(super) unknown: Map<String, Value>,
+}
+
+impl Exchange {
+    /// Checks what was read from a file, and brings it to today's spelling.
+    pub(super) fn normalize(&mut self) -> Result<()> {
+        let invalid = |cause: &str| {
+            Error::new(format!("exchange '{}': {cause}", self.id))
+                .next("correct it, or delete that exchange")
+        };
+        let Some(expected) = self.expected.as_object_mut() else {
+            return Err(invalid("'expected' is not an object"));
+        };
+        if let Some(flag) = expected.shift_remove("is_error") {
+            expected.entry("isError").or_insert(flag);
+        }
+        if !self.input.is_object() && !self.input.is_null() {
+            return Err(invalid("'input' is not an object"));
+        }
+        self.ignore.iter().try_for_each(|path| {
+            Selector::parse(path).map(drop).map_err(|cause| invalid(&cause.to_string()))
+        })?;
+        self.expected = expectation(Ok(self.expected.take()));
+        Ok(())
+    }
+
+    /// Makes the call again.
+    pub(super) async fn replay(&self, session: &mut Session<'_>, tool: &Value) -> Result<Value> {
+        let context = |error: Error| error.within(format!("{} ({})", self.id, self.tool));
+        let mut arguments = if self.input.is_null() { json!({}) } else { self.input.clone() };
+        session.server.secrets.unmask_json(&mut arguments).map_err(context)?;
+        session.call_tool(tool, &arguments).await.map(expectation).map_err(context)
+    }
+
+    pub(super) fn finding(
+        &self,
+        rule: &'static Rule,
+        path: &str,
+        details: String,
+        diff: Vec<ValueChange>,
+    ) -> Finding {
+        let identity = json!([self.input, diff, details]);
+        let finding = rule.finding(
+            &subject(SubjectKind::Tool, &self.tool),
+            Side::Output,
+            path,
+            details,
+            &identity,
+        );
+        Finding { exchange: Some(self.id.clone()), diff, ..finding }
+    }
+
+    pub(super) fn to_call(&self, server: Option<String>, was_answered: bool) -> Call {
+        Call {
+            server,
+            id: self.id.clone(),
+            tool: self.tool.clone(),
+            input: self.input.clone(),
+            was_answered,
+        }
+    }
+
+    pub(super) fn tool_gone(&self) -> Finding {
+        self.finding(&rules::CALL_TOOL_GONE, "$", "The tool is gone".into(), Vec::new())
+    }
+
+    /// `is_abridged` says that only the outcome and the content were recorded.
+    pub(super) fn judge(&self, reply: &Value, tool: &Value, is_abridged: bool) -> Vec<Finding> {
+        if is_error(reply) != is_error(&self.expected) {
+            let (rule, details) = match is_error(reply) {
+                true => (
+                    &rules::CALL_NOW_FAILS,
+                    format!("The call now fails: {}", error_message(reply)),
+                ),
+                false => (
+                    &rules::CALL_NOW_SUCCEEDS,
+                    format!(
+                        "The call now succeeds; it failed with: {}",
+                        error_message(&self.expected)
+                    ),
+                ),
+            };
+            return vec![self.finding(rule, "$.isError", details, Vec::new())];
+        }
+        let mut findings = Vec::from_iter(self.check_output_schema(reply, tool));
+        let mut reply = reply.clone();
+        if let Some(fields) = reply.as_object_mut().filter(|_| is_abridged) {
+            fields.retain(|field, _| self.expected.get(field).is_some());
+        }
+        if self.ignore.is_empty() && trapline_schema::equal(&self.expected, &reply) {
+            return findings;
+        }
+
+        let [old, new] = &views([&self.expected, &reply]);
+        let ignored = [old, new].map(|view| {
+            self.ignore.iter().flat_map(|path| ignored_places(path, view)).collect::<Vec<_>>()
+        });
+        let mut differences = diff_values(old, new);
+        differences.retain(|difference| {
+            !ignored.iter().flatten().any(|place| difference.path.starts_with(place))
+        });
+        for path in self
+            .ignore
+            .iter()
+            .filter(|path| [old, new].iter().all(|view| ignored_places(path, view).is_empty()))
+        {
+            findings.push(self.finding(
+                &rules::IGNORE_UNUSED,
+                path,
+                format!("The ignore path {path} matches nothing"),
+                Vec::new(),
+            ));
+        }
+
+        let rule = if self.match_mode == MatchMode::Exact {
+            &rules::REPLY_CHANGED
+        } else {
+            &rules::REPLY_VALUES_CHANGED
+        };
+        if self.match_mode == MatchMode::Structural {
+            if !differences.is_empty() && !is_error(&reply) {
+                findings.extend(self.compare_structure([old, new], [&ignored[0], &ignored[1]]));
+            }
+            differences.retain(|difference| !is_volatile(difference));
+        }
+        if !differences.is_empty() {
+            findings.push(self.finding(
+                rule,
+                "$",
+                "The reply's values changed".into(),
+                differences.into_iter().map(Into::into).collect(),
+            ));
+        }
+        findings
+    }
+
+    fn check_output_schema(&self, reply: &Value, tool: &Value) -> Option<Finding> {
+        let schema =
+            tool.get("outputSchema").filter(|schema| !schema.is_null() && !is_error(reply))?;
+        let details = match reply.get("structuredContent") {
+            None => {
+                "The tool has an outputSchema, but the reply has no structuredContent".to_owned()
+            }
+            Some(structured) => {
+                let violation = Schema::parse_leniently(schema)
+                    .ok()?
+                    .violations(structured)
+                    .into_iter()
+                    .next()?;
+                format!(
+                    "structuredContent breaks the tool's outputSchema at {}: {}",
+                    violation.path, violation.message
+                )
+            }
+        };
+        Some(self.finding(
+            &rules::REPLY_BREAKS_OUTPUT_SCHEMA,
+            "$.structuredContent",
+            details,
+            Vec::new(),
+        ))
+    }
+
+    fn compare_structure(&self, views: [&Value; 2], ignored: [&[Path]; 2]) -> Vec<Finding> {
+        let [before, after] = views.map(content_types);
+        let is_ignored = |path: &Path| matches!(path.to_string().as_str(), "$" | "$.content");
+        // A list of results may be empty on either side, if the structured reply still stands for it.
+        let is_unknown =
+            before.is_empty() || (after.is_empty() && views[1].get("structuredContent").is_some());
+        if before != after && !is_unknown && !ignored[0].iter().any(is_ignored) {
+            let list = |types: BTreeSet<String>| {
+                if types.is_empty() {
+                    "nothing".to_owned()
+                } else {
+                    Vec::from_iter(types).join(" and ")
+                }
+            };
+            let details = format!("The content was {} and is now {}", list(before), list(after));
+            return vec![self.finding(
+                &rules::REPLY_CONTENT_TYPE_CHANGED,
+                "$.content",
+                details,
+                Vec::new(),
+            )];
+        }
+
+        let shapes = match compare_shapes(views, ignored) {
+            Ok(shapes) => shapes,
+            Err(cause) => {
+                return vec![self.finding(
+                    &rules::REPLY_SHAPE_CHANGED,
+                    "$",
+                    format!("The reply's shape {cause}"),
+                    Vec::new(),
+                )];
+            }
+        };
+        let breaks = shapes.changes.iter().filter(|change| change.proof.is_some()).map(|change| {
+            let details = match (change.kind, &change.before, &change.after) {
+                (ChangeKind::Removed { .. }, ..) => format!("Field {} is gone", change.path),
+                (_, Some(before), Some(after)) => {
+                    format!("Field {} was {before} and is now {after}", change.path)
+                }
+                _ => format!("Field {} is now missing from some elements", change.path),
+            };
+            (&rules::REPLY_SHAPE_CHANGED, &change.path, details)
+        });
+        let nulls = shapes.null_swaps.iter().map(|path| {
+            (
+                &rules::REPLY_NULL_SWAPPED,
+                path,
+                format!("Field {path} swapped between null and a value"),
+            )
+        });
+        breaks
+            .chain(nulls)
+            .map(|(rule, path, details)| self.finding(rule, &path.to_string(), details, Vec::new()))
+            .collect()
+    }
+}
+
+/// A path may start at the reply, or at the JSON in it.
+fn ignored_places(path: &str, view: &Value) -> Vec<Path> {
+    let Ok(selector) = Selector::parse(path) else { return Vec::new() };
+    let payloads = ["$", "$.structuredContent", "$.content[*].text"]
+        .into_iter()
+        .filter_map(|start| Selector::parse(start).ok());
+    let payloads = payloads.flat_map(|start| start.select(view));
+    payloads
+        .flat_map(|(start, payload)| {
+            selector.select(payload).into_iter().map(move |(place, _)| start.join(&place))
+        })
+        .collect()
+}
+
+/// Whether two values differ only in timestamps, UUIDs and JWTs.
+fn is_volatile(difference: &Difference<'_>) -> bool {
+    let is_named_like_a_time = || {
+        let key = difference.path.split_key().map_or("", |(_, key)| key);
+        key == "ts"
+            || key.ends_with("At")
+            || ["_at", "_ts", "time", "timestamp", "date", "now"]
+                .iter()
+                .any(|end| key.to_lowercase().ends_with(end))
+    };
+    // Seconds or milliseconds since 1970, between the years 2001 and 2100.
+    let is_epoch = |value: &Value| {
+        value.as_f64().is_some_and(|n| (1e9..4.1e9).contains(&n) || (1e12..4.1e12).contains(&n))
+    };
+    match difference.old.zip(difference.new) {
+        Some((Value::String(old), Value::String(new))) => mask_volatile(old) == mask_volatile(new),
+        Some((old, new)) => is_epoch(old) && is_epoch(new) && is_named_like_a_time(),
+        None => false,
+    }
+}

@@ -1,0 +1,277 @@
+//! Compares a project's servers with their baselines: the work of `diff`, and the contract's part of `check`.
+
+use std::path::{Path, PathBuf};
+
+use super::diff::{Origins, diff};
+use super::exchange::Exchange;
+use super::reply::{error_message, expectation, is_error};
+use super::{Baseline, Catalog, apply_policy, rules};
+use crate::error::{Error, Result};
+use crate::project::{Commit, Project, Server, Session, Source, files};
+use crate::report::{
+    Acceptance, Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text,
+};
+
+/// What to do once the catalogs are compared.
+#[derive(Clone, Copy)]
+pub(crate) enum Work<'a> {
+    Nothing,
+    /// Send the witnesses to the tools that are read-only or named here.
+    Confirm(&'a [String]),
+    Replay,
+}
+
+/// Decides whose baselines and settings give the verdict.
+pub(crate) struct Gate<'a> {
+    project: &'a Project,
+    /// The project at `--base`, which decides unless the branch's changes are approved.
+    base: Option<Project>,
+    is_approved: bool,
+    baseline_flag: Option<&'a Path>,
+}
+
+impl<'a> Gate<'a> {
+    pub(crate) fn new(
+        project: &'a Project,
+        baseline_flag: Option<&'a Path>,
+        base: Option<&str>,
+        is_approved: bool,
+    ) -> Result<Self> {
+        let base = base
+            .map(|reference| project.at(Commit::find(&project.root, reference)?))
+            .transpose()?;
+        Ok(Self { project, base, is_approved, baseline_flag })
+    }
+
+    fn authority(&self) -> &Project {
+        self.base.as_ref().filter(|_| !self.is_approved).unwrap_or(self.project)
+    }
+
+    /// `is_whole_project` says that `servers` are all that the project has.
+    pub(crate) async fn run(
+        &self,
+        servers: &[Server],
+        is_whole_project: bool,
+        work: Work<'_>,
+        report: &mut Report,
+    ) -> Result<()> {
+        if servers.len() > 1 && self.baseline_flag.is_some() {
+            return Err(Error::new("one baseline was given for several servers")
+                .next("choose its server with --server"));
+        }
+        for server in servers {
+            let first = report.findings.len();
+            if let Err(error) = self.run_server(server, work, report).await {
+                report
+                    .errors
+                    .push(server.name.iter().fold(error, |error, name| error.within(name)));
+            }
+            report.findings[first..]
+                .iter_mut()
+                .for_each(|finding| rules::assign_to_server(finding, server.name.as_ref()));
+        }
+        let dropped =
+            self.authority().settings.servers.keys().filter(|name| {
+                is_whole_project && !self.project.settings.servers.contains_key(*name)
+            });
+        report.errors.extend(dropped.map(|name| {
+            Error::new(format!("this branch takes the server '{name}' out of the settings"))
+                .next("if that is meant, pass --approve-baseline")
+        }));
+        self.finish(is_whole_project || self.project.settings.servers.len() <= 1, report)
+    }
+
+    /// Compares the baseline with another one in place of a server.
+    pub(crate) fn run_against(
+        &self,
+        server: Option<&str>,
+        other: &Path,
+        report: &mut Report,
+    ) -> Result<()> {
+        let old = self.baseline(server, report)?;
+        report.findings.extend(diff(
+            &old.catalog,
+            &Baseline::load(&Source::WorkTree, other)?.catalog,
+            Origins::Independent,
+        ));
+        self.finish(self.project.settings.servers.len() <= 1, report)
+    }
+
+    async fn run_server(&self, server: &Server, work: Work<'_>, report: &mut Report) -> Result<()> {
+        let mut baseline = self.baseline(server.name.as_deref(), report)?;
+        baseline.mask(&server.secrets);
+        let origins = if server.options.revision.is_none() {
+            Origins::AskedForSameRevision
+        } else {
+            Origins::AskedForChosenRevision
+        };
+        let compare = async |session: &mut Session<'_>| {
+            let (live, warnings) = Catalog::observe(session, Some(&baseline.catalog)).await?;
+            warnings.into_iter().for_each(|warning| report.notice("unverified", warning));
+            let first = report.findings.len();
+            report.findings.extend(diff(&baseline.catalog, &live, origins));
+            match work {
+                Work::Nothing => Ok(()),
+                Work::Confirm(allowed) => {
+                    confirm(session, &live, allowed, &mut report.findings[first..]).await
+                }
+                Work::Replay => replay(session, &baseline, &live, report).await,
+            }
+        };
+        server.with_session(baseline.catalog.revision.as_deref(), compare).await
+    }
+
+    fn path_in(&self, project: &Project, server: Option<&str>) -> PathBuf {
+        self.baseline_flag.map_or_else(|| project.baseline_path(server), Path::to_owned)
+    }
+
+    /// The baseline that decides. How the branch's differs from the base's goes into the report.
+    fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
+        let path = self.path_in(self.authority(), server);
+        let baseline = Baseline::load(&self.authority().source, &path)?;
+        if baseline.catalog.is_empty() && baseline.exchanges.is_empty() {
+            return Err(Error::new(format!(
+                "{} is empty, so there is nothing to check",
+                files::display(&path)
+            ))
+            .next("record it again"));
+        }
+        let Some(base) = &self.base else { return Ok(baseline) };
+        let other = if self.is_approved { base } else { self.project };
+        let other =
+            Baseline::load_if_present(&other.source, &self.path_in(other, server)).ok().flatten();
+        if !other.as_ref().is_some_and(|other| other.says_the_same_as(&baseline)) {
+            self.note_branch_change(&format!("the baseline {}", files::display(&path)), report);
+        }
+        if let Some(at_base) = other.filter(|_| self.is_approved) {
+            let accepted =
+                Some(Acceptance { reason: "approved with --approve-baseline".into(), until: None });
+            let changes = diff(&at_base.catalog, &baseline.catalog, Origins::Independent)
+                .into_iter()
+                .chain(changed_calls(&at_base, &baseline));
+            report
+                .findings
+                .extend(changes.map(|change| Finding { accepted: accepted.clone(), ..change }));
+        }
+        Ok(baseline)
+    }
+
+    fn finish(&self, is_whole_project: bool, report: &mut Report) -> Result<()> {
+        if let Some(base) = &self.base {
+            let [ours, theirs] = [self.project, base].map(|project| &project.settings);
+            let warnings = [ours, theirs].map(|settings| {
+                (
+                    settings.diff.treat_additive_as_warning,
+                    settings.diff.treat_non_breaking_as_warning,
+                )
+            });
+            for (differs, what) in [
+                (ours.diff.accept != theirs.diff.accept, "the waivers in [diff] accept"),
+                (ours.rules != theirs.rules, "the grades in [rules]"),
+                (warnings[0] != warnings[1], "what [diff] treats as a warning"),
+            ] {
+                if differs {
+                    self.note_branch_change(what, report);
+                }
+            }
+        }
+        apply_policy(report, &self.authority().settings, is_whole_project)
+    }
+
+    fn note_branch_change(&self, what: &str, report: &mut Report) {
+        match &self.authority().source {
+            Source::Commit(commit) => report.notice(
+                "BASELINE_CHANGED",
+                format!("this branch changes {what}; what {} has decides, unless --approve-baseline is given", commit.reference),
+            ),
+            Source::WorkTree => report.notice(Notice::APPROVED, format!("this branch changes {what}, which --approve-baseline allows")),
+        }
+    }
+}
+
+/// How the calls of one baseline differ in another.
+fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
+    let changes = old.exchanges.iter().flat_map(|before| {
+        let is_same_call = |after: &&Exchange| {
+            after.tool == before.tool && trapline_schema::equal(&after.input, &before.input)
+        };
+        match new.exchanges.iter().find(is_same_call) {
+            Some(after) => {
+                before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged())
+            }
+            None => vec![before.finding(
+                &rules::REPLY_VALUES_CHANGED,
+                "$",
+                format!("The call {} is no longer recorded", before.id),
+                Vec::new(),
+            )],
+        }
+    });
+    changes.collect()
+}
+
+async fn replay(
+    session: &mut Session<'_>,
+    baseline: &Baseline,
+    live: &Catalog,
+    report: &mut Report,
+) -> Result<()> {
+    let is_abridged = baseline.catalog.is_abridged();
+    let mut failures: Vec<Error> = Vec::new();
+    for exchange in &baseline.exchanges {
+        // A server that is dead or stuck would cost a whole timeout for each call that is left.
+        const MAX_FAILURES: usize = 3;
+        let findings = match live.tool(&exchange.tool) {
+            Err(_) => Some(vec![exchange.tool_gone()]),
+            Ok(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
+            Ok(tool) => match exchange.replay(session, tool).await {
+                Ok(reply) => Some(exchange.judge(&reply, tool, is_abridged)),
+                Err(error) => {
+                    failures.push(error);
+                    None
+                }
+            },
+        };
+        report.calls.push(exchange.to_call(session.server.name.clone(), findings.is_some()));
+        report.findings.extend(findings.into_iter().flatten());
+    }
+    report.errors.extend(failures);
+    Ok(())
+}
+
+async fn confirm(
+    session: &mut Session<'_>,
+    live: &Catalog,
+    allowed: &[String],
+    findings: &mut [Finding],
+) -> Result<()> {
+    allowed.iter().try_for_each(|name| {
+        live.tool(name).map(drop).map_err(|error| error.within("--allow-tool"))
+    })?;
+    let is_sendable = |finding: &&mut Finding| {
+        finding.class == Class::Breaking
+            && finding.side == Side::Input
+            && finding.subject.kind == SubjectKind::Tool
+    };
+    for finding in findings.iter_mut().filter(is_sendable) {
+        let (Some(witness), Ok(tool)) = (&finding.witness, live.tool(&finding.subject.name)) else {
+            continue;
+        };
+        if tool["annotations"]["readOnlyHint"] != true && !allowed.contains(&finding.subject.name) {
+            let flag = shell_words::quote(&finding.subject.name);
+            finding.confirmation = Some(Confirmation::Skipped(format!(
+                "the tool may write; --allow-tool {flag} would send it"
+            )));
+            continue;
+        }
+        let reply = expectation(session.call_tool(tool, witness).await?);
+        finding.confirmation = Some(match is_error(&reply) {
+            true => Confirmation::Refused(text::clip(
+                &error_message(&reply).split_whitespace().collect::<Vec<_>>().join(" "),
+                400,
+            )),
+            false => Confirmation::Accepted,
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! Contract testing: what a server lists and how it answers, recorded once and compared ever after.
+
+mod baseline;
+mod catalog;
+mod diff;
+mod exchange;
+mod gate;
+pub(crate) mod lint;
+mod policy;
+mod record;
+mod reply;
+pub(crate) mod rules;
+
+pub(crate) use self::baseline::Baseline;
+pub(crate) use self::catalog::{Catalog, name_of};
+pub(crate) use self::exchange::MatchMode;
+pub(crate) use self::gate::{Gate, Work};
+pub(crate) use self::policy::apply_policy;
+pub(crate) use self::record::Recorder;
+pub(crate) use self::reply::{expectation, is_error};

@@ -1,0 +1,82 @@
+//! What the settings make of findings: regraded rules, warnings and waivers.
+
+use super::rules;
+use crate::error::{Error, Result, did_you_mean};
+use crate::project::settings::{Regrade, Settings};
+use crate::report::{Acceptance, Class, Layout, Origin, Report};
+
+/// `is_whole_project` says that every server was compared, so that a waiver without a finding is unused.
+pub(crate) fn apply_policy(
+    report: &mut Report,
+    settings: &Settings,
+    is_whole_project: bool,
+) -> Result<()> {
+    if let Some(unknown) = settings.rules.keys().find(|id| rules::find(id).is_none()) {
+        let nearest = did_you_mean(unknown, rules::all().map(|rule| rule.id));
+        return Err(Error::new(format!("[rules] names the unknown rule '{unknown}'{nearest}"))
+            .next("trapline rules lists them"));
+    }
+    let mut unused: Vec<_> = settings.diff.accept.iter().collect();
+    report.findings.retain(|finding| settings.rules.get(finding.rule) != Some(&Regrade::Off));
+    for finding in &mut report.findings {
+        match settings.rules.get(finding.rule) {
+            Some(Regrade::Breaking) => {
+                (finding.class, finding.is_warning) = (Class::Breaking, false)
+            }
+            Some(Regrade::NonBreaking) => finding.class = Class::NonBreaking,
+            _ => {}
+        }
+        finding.is_warning |= match finding.class {
+            Class::Breaking => false,
+            Class::NonBreaking => {
+                finding.origin == Origin::Replay
+                    || (settings.diff.treat_non_breaking_as_warning
+                        && report.layout != Layout::Lint)
+            }
+            Class::Additive => settings.diff.treat_additive_as_warning,
+        };
+        unused.retain(|waiver| waiver.id != finding.id);
+        if let Some(waiver) = settings
+            .diff
+            .accept
+            .iter()
+            .find(|waiver| waiver.id == finding.id && !waiver.has_expired())
+        {
+            finding.accepted = Some(Acceptance {
+                reason: waiver.reason.clone(),
+                until: waiver.until.map(|until| until.to_string()),
+            });
+        }
+    }
+
+    if report.layout == Layout::Lint {
+        return Ok(());
+    }
+    for waiver in &settings.diff.accept {
+        // Only a run that could have made a waiver's finding can tell that it is unused.
+        let was_looked_for = match rules::origin_of_id(&waiver.id) {
+            Origin::Contract => true,
+            Origin::Replay => report.layout == Layout::Check,
+            Origin::Lint => false,
+        };
+        if let Some(until) = waiver.until.filter(|_| waiver.has_expired()) {
+            report.notice(
+                "waiver",
+                format!("the waiver {} expired on {until} ({})", waiver.id, waiver.reason),
+            );
+        } else if was_looked_for
+            && is_whole_project
+            && report.errors.is_empty()
+            && unused.contains(&waiver)
+        {
+            report.notice(
+                "waiver",
+                format!(
+                    "the waiver {} is unused and can be removed ({})",
+                    waiver.id, waiver.reason
+                ),
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! Every rule, declared once with its class, its reason and an example. `trapline rules` and
+//! `docs/rules.md` are made from these tables, and the tests run every example.
+//!
+//! A rule's id is permanent: settings and waivers depend on it.
+
+/// Declares each rule as a static, and `ALL` of them in order.
+macro_rules! rules {
+    ($origin:ident; $($name:ident = $id:literal, $grade:ident, $change_type:literal, $([$($client:ident),+],)? $why:literal, $example:expr;)+) => {
+        $(pub(crate) static $name: Rule = Rule {
+            id: $id,
+            origin: crate::report::Origin::$origin,
+            grade: super::Grade::$grade,
+            change_type: $change_type,
+            clients: &[$($(crate::contract::lint::Client::$client),+)?],
+            why: $why,
+            example: $example,
+        };)+
+        pub(super) static ALL: &[&Rule] = &[$(&$name),+];
+    };
+}
+
+mod calls;
+mod constraints;
+mod lints;
+mod listings;
+pub(crate) mod manual;
+mod schemas;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+pub(super) use self::calls::*;
+pub(super) use self::constraints::breaking_rule;
+pub(super) use self::lints::*;
+pub(super) use self::listings::*;
+pub(super) use self::schemas::*;
+use super::lint::Client;
+use crate::report::{Class, Finding, Origin, Proof, Side, Subject};
+
+pub(crate) struct Rule {
+    pub(crate) id: &'static str,
+    pub(crate) origin: Origin,
+    pub(crate) grade: Grade,
+    /// Tripwire's wording, where it has one.
+    pub(crate) change_type: &'static str,
+    /// For a lint rule, who refuses what it finds. Empty means everyone.
+    pub(crate) clients: &'static [Client],
+    pub(crate) why: &'static str,
+    pub(crate) example: Example,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Grade {
+    Breaking,
+    /// Non-breaking, and marked as a warning.
+    Warning,
+    NonBreaking,
+    /// Non-breaking, and lets callers do more.
+    Extending,
+    Additive,
+}
+
+/// An old and a new piece of JSON that make a rule fire.
+#[derive(Clone, Copy)]
+pub(crate) enum Example {
+    /// The schema of one parameter.
+    Parameter(&'static str, &'static str),
+    /// The schema of one output field.
+    Field(&'static str, &'static str),
+    /// Fields of a tool.
+    Tool(&'static str, &'static str),
+    /// Fields of a baseline.
+    Server(&'static str, &'static str),
+    /// Fields of an exchange, and the reply now.
+    Call(&'static str, &'static str),
+}
+
+/// The tables, each with its heading in the manual.
+fn sections() -> [(&'static str, Vec<&'static Rule>); 6] {
+    [
+        ("Tools, prompts, resources and the server", listings::ALL.to_vec()),
+        ("Names and annotations in schemas", schemas::ALL.to_vec()),
+        ("Inputs that accept less", constraints::ALL.iter().map(|pair| &pair.input).collect()),
+        ("Outputs that promise less", constraints::ALL.iter().map(|pair| &pair.output).collect()),
+        ("Recorded calls", calls::ALL.to_vec()),
+        ("Lint", lints::ALL.to_vec()),
+    ]
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
+    sections().into_iter().flat_map(|(_, rules)| rules)
+}
+
+pub(crate) fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}
+
+impl Rule {
+    /// `changed` is the values that changed. With them in the id, a waiver covers no later change.
+    pub(super) fn finding(
+        &'static self,
+        subject: &Subject,
+        side: Side,
+        path: &str,
+        details: String,
+        changed: &Value,
+    ) -> Finding {
+        let class = match self.grade {
+            Grade::Breaking => Class::Breaking,
+            Grade::Additive => Class::Additive,
+            Grade::Warning | Grade::NonBreaking | Grade::Extending => Class::NonBreaking,
+        };
+        Finding {
+            id: id(self.origin, &json!([self.id, subject, side, path, changed])),
+            subject: subject.clone(),
+            change_type: self.change_type,
+            rule: self.id,
+            origin: self.origin,
+            path: path.to_owned(),
+            is_warning: self.grade == Grade::Warning,
+            extends: self.grade == Grade::Extending,
+            proof: (class == Class::Breaking && self.origin != Origin::Replay)
+                .then_some(Proof::Declared),
+            witness: None,
+            before: None,
+            after: None,
+            diff: Vec::new(),
+            hint: None,
+            confirmation: None,
+            accepted: None,
+            exchange: None,
+            server: None,
+            details,
+            class,
+            side,
+        }
+    }
+}
+
+/// Eight hex digits. A letter in front marks the findings that only `check` or `lint` is sure to make.
+fn id(origin: Origin, identity: &Value) -> String {
+    let digest = Sha256::digest(trapline_schema::canonical(identity));
+    let mark = match origin {
+        Origin::Contract => "",
+        Origin::Replay => "r",
+        Origin::Lint => "l",
+    };
+    format!("{mark}{:08x}", u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]))
+}
+
+pub(super) fn origin_of_id(id: &str) -> Origin {
+    match id.chars().next() {
+        Some('r') => Origin::Replay,
+        Some('l') => Origin::Lint,
+        _ => Origin::Contract,
+    }
+}
+
+pub(crate) fn is_finding_id(text: &str) -> bool {
+    let digits = text.strip_prefix(['r', 'l']).unwrap_or(text);
+    digits.len() == 8 && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// The same change in two servers of one project needs two waivers.
+pub(super) fn assign_to_server(finding: &mut Finding, server: Option<&String>) {
+    if let Some(server) = server {
+        finding.id = id(finding.origin, &json!([server, finding.id]));
+        finding.server = Some(server.clone());
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,87 @@
+//! Reading files however they were saved, and writing them whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+
+use crate::error::{Error, Result};
+
+const MAX_BYTES: u64 = 512 << 20;
+
+/// `None` if there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    let read = File::open(path).and_then(|file| match file.metadata()?.len() {
+        size if size > MAX_BYTES => Err(too_large()),
+        _ => read_all(file),
+    });
+    match read {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(Error::new(format!("{} cannot be read: {cause}", display(path)))),
+    }
+}
+
+pub(crate) fn read_all(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+fn too_large() -> io::Error {
+    io::Error::other(format!("it is over the limit of {} MiB", MAX_BYTES >> 20))
+}
+
+/// UTF-8, or the UTF-16 that PowerShell's `>` writes, with or without a byte order mark.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
+    let unmarked = if matches!(bytes, [1..=0xFF, 0, 1..=0xFF, 0, ..]) { UTF_16LE } else { UTF_8 };
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((unmarked, 0));
+    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    if is_damaged {
+        let (line, column) = position(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        let cause = format!("the text at line {line} column {column} is not {}", encoding.name());
+        return Err(Error::new(cause).next("save the file as UTF-8"));
+    }
+    Ok(text.into_owned())
+}
+
+/// The line and column of a byte offset, from 1.
+pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset)];
+    (
+        before.matches('\n').count() + 1,
+        before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1,
+    )
+}
+
+/// Replaces a file in one step, so that a crash leaves the old one or the new one.
+pub(crate) fn write(path: &Path, contents: &str) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            // A device or a pipe, such as /dev/stdout, must not be replaced.
+            return fs::write(path, contents);
+        }
+        // A link keeps pointing at the file, and the file keeps its permissions.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".trapline-")
+            .make_in(folder, |path| File::create_new(path))?;
+        if let Some(existing) = existing {
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        file.write_all(contents.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(&path).map(drop).map_err(|failed| failed.error)
+    };
+    attempt().map_err(|cause| Error::new(format!("{} cannot be written: {cause}", display(path))))
+}
+
+/// A path as the user would type it here.
+pub(crate) fn display(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,236 @@
+//! Flags, environment and settings, merged once into servers that are ready to connect to.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use trapline_mcp::{Options, Revision, Target};
+
+use super::settings::{ServerSettings, Text};
+use super::{Project, Secrets};
+use crate::error::{Error, Result, did_you_mean};
+
+/// What the command line says of the server. It beats the settings.
+#[derive(Default)]
+pub(crate) struct ServerFlags {
+    pub(crate) server: Option<String>,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) startup_timeout: Option<Duration>,
+    pub(crate) protocol: Option<Revision>,
+}
+
+pub(crate) struct Server {
+    /// Its name under `[servers]`.
+    pub(crate) name: Option<String>,
+    pub(crate) target: Target,
+    pub(crate) options: Options,
+    pub(crate) secrets: Secrets,
+}
+
+impl Server {
+    /// The command or URL, fit to be shown.
+    pub(crate) fn label(&self) -> String {
+        self.secrets.credentials_only().mask(&self.target.to_string()).into_owned()
+    }
+}
+
+impl Project {
+    /// The server that `--server` names, or else every server of the settings.
+    pub(crate) fn servers(&self, flags: &ServerFlags) -> Result<Vec<Server>> {
+        if let Some(given) = &flags.server {
+            return self.given_server(given.trim(), flags).map(|server| vec![server]);
+        }
+        let unnamed = self
+            .settings
+            .server
+            .iter()
+            .filter(|server| server.command.is_some() || server.url.is_some());
+        let all = unnamed
+            .map(|server| (None, server))
+            .chain(self.settings.servers.iter().map(|(name, server)| (Some(name), server)));
+        let servers: Vec<_> = all
+            .map(|(name, server)| build(name, server, &self.root, flags))
+            .collect::<Result<_>>()?;
+        if servers.is_empty() {
+            let known: Vec<_> = self.client_servers().0.into_keys().collect();
+            let names = if known.is_empty() {
+                String::new()
+            } else {
+                format!(", or one of these names: {}", known.join(", "))
+            };
+            return Err(Error::new("no server was given")
+                .next(format!("set [server] command in trapline.toml, or pass --server with a command or a URL{names}")));
+        }
+        Ok(servers)
+    }
+
+    /// For the commands that work on exactly one server.
+    pub(crate) fn server(&self, flags: &ServerFlags) -> Result<Server> {
+        <[Server; 1]>::try_from(self.servers(flags)?).map(|[only]| only).map_err(|_| {
+            let names: Vec<_> = self.settings.servers.keys().map(String::as_str).collect();
+            Error::new("the settings name several servers")
+                .next(format!("choose one with --server: {}", names.join(", ")))
+        })
+    }
+
+    fn given_server(&self, given: &str, flags: &ServerFlags) -> Result<Server> {
+        if let Some((name, server)) = self.settings.servers.get_key_value(given) {
+            return build(Some(name), server, &self.root, flags);
+        }
+        let is_url = given
+            .split_once("://")
+            .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let (mut known, mut unreadable) = self.client_servers();
+        if let Some((server, folder)) = known.remove(given) {
+            return build(None, &server?, &folder, flags);
+        }
+        if !is_url
+            && !given.contains(|c: char| c.is_whitespace() || "/\\;&|$".contains(c))
+            && !is_on_path(given)
+        {
+            let names = self.settings.servers.keys().chain(known.keys()).map(String::as_str);
+            let unknown = Error::new(format!(
+                "'{given}' is not a command, a URL or the name of a server{}",
+                did_you_mean(given, names)
+            ));
+            return Err(unreadable.pop().unwrap_or(unknown.next(
+                "a URL starts with http:// or https://, and a program in this folder with ./",
+            )));
+        }
+
+        // The rest of [server] still applies, but its headers are only for the origin that it names.
+        let mut server = self.settings.server.clone().unwrap_or_default();
+        let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
+        let configured = server.url.take().map(|url| {
+            expand(&url, &self.root, &mut Secrets::default()).ok().and_then(|url| origin(&url))
+        });
+        if configured.is_some_and(|configured| configured != origin(given)) || !is_url {
+            server.headers.clear();
+        }
+        (server.command, server.args) = (None, None);
+        let target = if is_url { Target::url(given) } else { Target::shell(given) };
+        finish(None, target, &server, &self.root, flags, Secrets::from_environment())
+    }
+}
+
+fn build(
+    name: Option<&String>,
+    server: &ServerSettings,
+    root: &Path,
+    flags: &ServerFlags,
+) -> Result<Server> {
+    let mut secrets = Secrets::from_environment();
+    let mut expand = |text: &String| expand(text, root, &mut secrets);
+    let target = match (&server.command, &server.args, &server.url) {
+        (Some(line), None, None) => Target::shell(line).cwd(root),
+        (Some(program), Some(args), None) => {
+            Target::program(expand(program)?, args.iter().map(expand).collect::<Result<_>>()?)
+                .cwd(root)
+        }
+        (None, _, Some(url)) => Target::url(expand(url)?),
+        _ => {
+            let which = name.map_or("the server".to_owned(), |name| format!("server '{name}'"));
+            return Err(Error::new(format!(
+                "{which} needs either a command or a url, and not both"
+            )));
+        }
+    };
+    finish(name, target, server, root, flags, secrets)
+}
+
+fn finish(
+    name: Option<&String>,
+    mut target: Target,
+    server: &ServerSettings,
+    root: &Path,
+    flags: &ServerFlags,
+    mut secrets: Secrets,
+) -> Result<Server> {
+    let is_url = target.is_url();
+    let (configured, flagged, misplaced) = match is_url {
+        true => (
+            &server.headers,
+            &flags.headers,
+            flags.env.first().map(|_| "--env is for a command, and this server is a URL"),
+        ),
+        false => (
+            &server.env,
+            &flags.env,
+            flags.headers.first().map(|_| "--header is for a URL, and this server is a command"),
+        ),
+    };
+    if let Some(misplaced) = misplaced.filter(|_| flags.server.is_some()) {
+        return Err(Error::new(misplaced).next("use --env with a command and --header with a URL"));
+    }
+    let mut pairs = Vec::new();
+    for (key, Text(value)) in configured
+        .iter()
+        .filter(|(key, _)| !flagged.iter().any(|(flag, _)| flag.eq_ignore_ascii_case(key)))
+    {
+        pairs.push((key.clone(), expand(value, root, &mut secrets)?));
+    }
+    for (key, value) in pairs.iter().chain(flagged) {
+        secrets.add(key, value);
+        target = if is_url { target.header(key, value) } else { target.env(key, value) };
+    }
+    secrets.add_from_target(&target.to_string());
+    if let Some(folder) = &server.cwd {
+        target = target.cwd(root.join(expand(folder, root, &mut Secrets::default())?));
+    }
+
+    let milliseconds = |setting: Option<std::num::NonZeroU64>| {
+        setting.map(|ms| Duration::from_millis(ms.get().min(u32::MAX.into())))
+    };
+    let mut options = Options::default();
+    options.timeout = flags.timeout.or(milliseconds(server.timeout_ms)).unwrap_or(options.timeout);
+    // Someone who types --timeout wants no wait to be longer, unless they have said how long a start takes.
+    options.startup_timeout = flags
+        .startup_timeout
+        .or(milliseconds(server.startup_timeout_ms))
+        .or(flags.timeout)
+        .unwrap_or(options.startup_timeout);
+    let protocol = server.protocol.as_ref().map(|Text(name)| name.parse()).transpose();
+    options.revision = flags
+        .protocol
+        .or(protocol.map_err(|cause| Error::new(format!("protocol in the settings: {cause}")))?);
+    options.answers = server.answers.clone();
+    Ok(Server { name: name.cloned(), target, options, secrets })
+}
+
+/// Expands `${VAR}` and `${VAR:-default}`, and the `${env:VAR}` and `${workspaceFolder}` of editors.
+fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, (reference, after))) =
+        rest.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
+    {
+        let (name, default) = reference
+            .split_once(":-")
+            .map_or((reference, None), |(name, default)| (name, Some(default)));
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        let value = match name {
+            "workspaceFolder" => Some(root.display().to_string()),
+            "userHome" => std::env::home_dir().map(|home| home.display().to_string()),
+            _ => std::env::var(name)
+                .ok()
+                .filter(|value| !value.is_empty() || default.is_none())
+                .inspect(|value| secrets.add(name, value)),
+        };
+        let unset = || {
+            Error::new(format!("${{{reference}}} is used for the server, but is not set"))
+                .next("set that environment variable")
+        };
+        expanded.extend([before, value.as_deref().or(default).ok_or_else(unset)?]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+fn is_on_path(program: &str) -> bool {
+    let folders: Vec<PathBuf> = std::env::var_os("PATH")
+        .map(|path| std::env::split_paths(&path).collect())
+        .unwrap_or_default();
+    // `cmd` has its own rules for endings and for the current folder.
+    cfg!(windows) || folders.iter().any(|folder| folder.join(program).is_file())
+}

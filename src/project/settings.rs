@@ -1,0 +1,126 @@
+//! `trapline.toml`, which is a superset of `trip-test.toml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_ignored::Path;
+use trapline_mcp::Answers;
+
+use super::files;
+use super::waivers::Waiver;
+use crate::error::{Error, Result, did_you_mean};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Settings {
+    pub(crate) server: Option<ServerSettings>,
+    pub(crate) servers: BTreeMap<String, ServerSettings>,
+    pub(crate) snapshot: SnapshotSettings,
+    pub(crate) diff: DiffSettings,
+    pub(crate) rules: BTreeMap<String, Regrade>,
+}
+
+/// Also the shape of an entry in a client's `.mcp.json`.
+#[derive(Default, Clone, Deserialize)]
+#[serde(default)]
+pub(crate) struct ServerSettings {
+    pub(crate) command: Option<String>,
+    /// With these, `command` is a program rather than a line for the shell.
+    pub(crate) args: Option<Vec<String>>,
+    pub(crate) url: Option<String>,
+    pub(crate) headers: BTreeMap<String, Text>,
+    pub(crate) env: BTreeMap<String, Text>,
+    pub(crate) cwd: Option<String>,
+    pub(crate) protocol: Option<Text>,
+    pub(crate) timeout_ms: Option<NonZeroU64>,
+    pub(crate) startup_timeout_ms: Option<NonZeroU64>,
+    pub(crate) baseline: Option<PathBuf>,
+    pub(crate) answers: Answers,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct SnapshotSettings {
+    pub(crate) baseline: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct DiffSettings {
+    pub(crate) treat_additive_as_warning: bool,
+    pub(crate) treat_non_breaking_as_warning: bool,
+    pub(crate) accept: Vec<Waiver>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Regrade {
+    Breaking,
+    NonBreaking,
+    Off,
+}
+
+/// A string that people may leave unquoted: `PORT = 3000`, `until = 2027-03-01`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub(crate) struct Text(pub(crate) String);
+
+impl TryFrom<serde_json::Value> for Text {
+    type Error = &'static str;
+
+    fn try_from(value: serde_json::Value) -> std::result::Result<Self, Self::Error> {
+        // TOML hands over a date as a table with this one key.
+        match value.get("$__toml_private_datetime").unwrap_or(&value) {
+            serde_json::Value::String(text) => Ok(Self(text.clone())),
+            scalar if scalar.is_number() || scalar.is_boolean() => Ok(Self(scalar.to_string())),
+            _ => Err("expected a string"),
+        }
+    }
+}
+
+impl Settings {
+    /// The settings, and a warning for each key that means nothing.
+    pub(super) fn parse(text: &str, name: &str) -> Result<(Self, Vec<String>)> {
+        let mut warnings = Vec::new();
+        let parsed = toml_edit::de::Deserializer::parse(text).and_then(|document| {
+            serde_ignored::deserialize(document, |path| {
+                warnings.push(format!("{name}: {}", unknown_key(&path)))
+            })
+        });
+        let settings = parsed.map_err(|error| {
+            let (line, column) = files::position(text, error.span().map_or(0, |span| span.start));
+            Error::new(format!("{name}:{line}:{column}: {}", error.message()))
+                .next("correct that line; docs/settings.md lists every key")
+        })?;
+        Ok((settings, warnings))
+    }
+}
+
+fn unknown_key(path: &Path<'_>) -> String {
+    const SERVER: &str =
+        "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers";
+    let keys = keys(path);
+    let (key, table) = keys.split_last().unwrap_or((&"", &[]));
+    let known = match table {
+        [] => "server servers snapshot diff rules",
+        ["server"] | ["servers", _] => SERVER,
+        ["snapshot"] => "baseline",
+        ["diff"] => "treat_additive_as_warning treat_non_breaking_as_warning accept",
+        ["diff", "accept"] => "id reason until",
+        _ => "roots sampling elicitation",
+    };
+    format!("unknown key '{}'{}", keys.join("."), did_you_mean(key, known.split(' ')))
+}
+
+fn keys<'a>(path: &'a Path<'a>) -> Vec<&'a str> {
+    match path {
+        Path::Root => Vec::new(),
+        Path::Map { parent, key } => [keys(parent), vec![key]].concat(),
+        Path::Seq { parent, .. }
+        | Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => keys(parent),
+    }
+}

@@ -1,0 +1,114 @@
+//! The JSON reports. `diff` has Tripwire's layout and `check` has RegressGuard's, each with more keys.
+
+use serde_json::{Value, json};
+
+use super::{Class, FailOn, Finding, Layout, Origin, Report, Verdict, text};
+
+pub(super) fn render(report: &Report) -> String {
+    let mut document = match report.layout {
+        Layout::Diff | Layout::Recording => diff(report),
+        Layout::Check => check(report),
+        Layout::Lint => lint(report),
+    };
+    if !report.errors.is_empty() {
+        document["error"] =
+            report.errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").into();
+    }
+    text::json(&document)
+}
+
+fn diff(report: &Report) -> Value {
+    json!({
+        "overall_verdict": report.overall_verdict(),
+        "suggested_bump": report.suggested_bump(),
+        "breaking_changes": report.changes(Class::Breaking),
+        "non_breaking_changes": report.changes(Class::NonBreaking),
+        "additive_changes": report.changes(Class::Additive),
+        "accepted_changes": report.accepted(),
+        "warnings": notices(report),
+    })
+}
+
+fn check(report: &Report) -> Value {
+    let (alarming, others): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| {
+        finding.accepted.is_none() && (finding.breaks() || finding.is_warning)
+    });
+    let critical = alarming.iter().filter(|finding| finding.breaks()).count();
+    let results: Vec<_> =
+        alarming.iter().map(|finding| result(finding)).chain(notices(report)).collect();
+    let calls = report.call_results();
+    let status = match report.verdict(FailOn::Breaking) {
+        Verdict::Failed => "critical",
+        Verdict::Unchecked => "error",
+        Verdict::Passed if results.is_empty() => "pass",
+        Verdict::Passed => "warning",
+    };
+    let exchanges = calls.iter().map(|result| {
+        let status = match result.verdict {
+            Verdict::Passed => "passed",
+            Verdict::Failed => "failed",
+            Verdict::Unchecked => "unchecked",
+        };
+        json!({ "id": result.call.id, "tool": result.call.tool, "server": result.call.server, "status": status })
+    });
+    json!({
+        "status": status,
+        "summary": {
+            "critical": critical,
+            "warnings": results.len() - critical,
+            "passed": calls.iter().filter(|result| result.verdict == Verdict::Passed).count(),
+        },
+        "results": results,
+        "next": match status {
+            "critical" => "Fix each CRITICAL result, then run trapline check again.",
+            "error" => report.errors.iter().find_map(|error| error.next_step.as_deref()).unwrap_or("Fix the error, then run trapline check again."),
+            "warning" => "Nothing broke. Read the warnings before you ship.",
+            _ => "Nothing broke.",
+        },
+        "exchanges": exchanges.collect::<Vec<_>>(),
+        "other_changes": others,
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    let mut result = json!({
+        "severity": if finding.breaks() { "CRITICAL" } else { "WARNING" },
+        "message": format!("{}: {}", finding.label(), finding.details),
+    });
+    if let (Some(result), Value::Object(fields)) = (result.as_object_mut(), json!(finding)) {
+        result.extend(fields);
+    }
+    // To `check`, what the lint finds is a change in the contract.
+    if finding.origin == Origin::Lint {
+        result["type"] = json!(Origin::Contract);
+    }
+    result
+}
+
+fn lint(report: &Report) -> Value {
+    let (warnings, notes): (Vec<_>, Vec<_>) =
+        report.changes(Class::NonBreaking).into_iter().partition(|finding| finding.is_warning);
+    let tools: Vec<_> = report
+        .sizes
+        .iter()
+        .map(|(name, tokens)| json!({ "name": name, "estimated_tokens": tokens }))
+        .collect();
+    json!({
+        "status": match report.verdict(FailOn::Breaking) {
+            Verdict::Failed => "fail",
+            Verdict::Unchecked => "error",
+            Verdict::Passed if warnings.is_empty() => "pass",
+            Verdict::Passed => "warning",
+        },
+        "errors": report.changes(Class::Breaking),
+        "warnings": warnings,
+        "notes": notes,
+        "accepted": report.accepted(),
+        "notices": notices(report),
+        "tools": tools,
+    })
+}
+
+fn notices(report: &Report) -> Vec<Value> {
+    report.notices.iter().map(|notice| json!({ "severity": "WARNING", "type": notice.kind, "message": notice.message })).collect()
+}
