@@ -4,7 +4,7 @@ use super::flags::ServerArgs;
 use super::reporting::ReportArgs;
 use super::{Context, Exit};
 use crate::contract::lint::{self, Client};
-use crate::contract::{Baseline, Catalog, apply_policy};
+use crate::contract::{Baseline, Catalog, apply_policy, check_policy};
 use crate::error::Result;
 use crate::project::Source;
 use crate::report::{Layout, Report};
@@ -28,6 +28,7 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let lint = async |report: &mut Report| {
         let project = context.project()?;
+        check_policy(&project.settings)?;
         if let Some(path) = &args.baseline {
             lint::report(
                 &Baseline::load(&Source::WorkTree, path)?.catalog,
@@ -44,7 +45,8 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
                 lint::report(&catalog, server.name.as_ref(), &args.client, report)?;
             }
         }
-        apply_policy(report, &project.settings, false)
+        apply_policy(report, &project.settings, false);
+        Ok(())
     };
     args.report.deliver(Layout::Lint, context, lint).await
 }

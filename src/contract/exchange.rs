@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use trapline_schema::{
-    ChangeKind, Difference, Path, Schema, Selector, compare_shapes, diff_values, mask_volatile,
+    ChangeKind, Difference, Path, Schema, Selector, canonical, compare_shapes, diff_values,
+    mask_volatile,
 };
 
 use super::catalog::subject;
@@ -108,6 +109,11 @@ impl Exchange {
 
     /// `is_abridged` says that only the outcome and the content were recorded.
     pub(super) fn judge(&self, reply: &Value, tool: &Value, is_abridged: bool) -> Vec<Finding> {
+        // trip-test writes every reply down as a success, so an error is known only by its content.
+        let masked = |reply: &Value| mask_volatile(&canonical(&reply["content"])).into_owned();
+        if is_abridged && is_error(reply) && masked(reply) == masked(&self.expected) {
+            return Vec::new();
+        }
         if is_error(reply) != is_error(&self.expected) {
             let (rule, details) = match is_error(reply) {
                 true => (

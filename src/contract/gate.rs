@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::diff::{Origins, diff};
 use super::exchange::Exchange;
 use super::reply::{error_message, expectation, is_error};
-use super::{Baseline, Catalog, apply_policy, rules};
+use super::{Baseline, Catalog, apply_policy, check_policy, rules};
 use crate::error::{Error, Result};
 use crate::project::{Commit, Project, Server, Session, Source, files};
 use crate::report::{
@@ -40,7 +40,9 @@ impl<'a> Gate<'a> {
         let base = base
             .map(|reference| project.at(Commit::find(&project.root, reference)?))
             .transpose()?;
-        Ok(Self { project, base, is_approved, baseline_flag })
+        let gate = Self { project, base, is_approved, baseline_flag };
+        check_policy(&gate.authority().settings)?;
+        Ok(gate)
     }
 
     fn authority(&self) -> &Project {
@@ -78,7 +80,8 @@ impl<'a> Gate<'a> {
             Error::new(format!("this branch takes the server '{name}' out of the settings"))
                 .next("if that is meant, pass --approve-baseline")
         }));
-        self.finish(is_whole_project || self.project.settings.servers.len() <= 1, report)
+        self.finish(is_whole_project || self.project.settings.servers.len() <= 1, report);
+        Ok(())
     }
 
     /// Compares the baseline with another one in place of a server.
@@ -94,7 +97,8 @@ impl<'a> Gate<'a> {
             &Baseline::load(&Source::WorkTree, other)?.catalog,
             Origins::Independent,
         ));
-        self.finish(self.project.settings.servers.len() <= 1, report)
+        self.finish(self.project.settings.servers.len() <= 1, report);
+        Ok(())
     }
 
     async fn run_server(&self, server: &Server, work: Work<'_>, report: &mut Report) -> Result<()> {
@@ -156,7 +160,7 @@ impl<'a> Gate<'a> {
         Ok(baseline)
     }
 
-    fn finish(&self, is_whole_project: bool, report: &mut Report) -> Result<()> {
+    fn finish(&self, is_whole_project: bool, report: &mut Report) {
         if let Some(base) = &self.base {
             let [ours, theirs] = [self.project, base].map(|project| &project.settings);
             let warnings = [ours, theirs].map(|settings| {
@@ -175,7 +179,7 @@ impl<'a> Gate<'a> {
                 }
             }
         }
-        apply_policy(report, &self.authority().settings, is_whole_project)
+        apply_policy(report, &self.authority().settings, is_whole_project);
     }
 
     fn note_branch_change(&self, what: &str, report: &mut Report) {

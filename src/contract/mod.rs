@@ -15,6 +15,6 @@ pub(crate) use self::baseline::Baseline;
 pub(crate) use self::catalog::{Catalog, name_of};
 pub(crate) use self::exchange::MatchMode;
 pub(crate) use self::gate::{Gate, Work};
-pub(crate) use self::policy::apply_policy;
+pub(crate) use self::policy::{apply_policy, check_policy};
 pub(crate) use self::record::Recorder;
 pub(crate) use self::reply::{expectation, is_error};

@@ -5,17 +5,18 @@ use crate::error::{Error, Result, did_you_mean};
 use crate::project::settings::{Regrade, Settings};
 use crate::report::{Acceptance, Class, Layout, Origin, Report};
 
+/// Refuses settings that regrade a rule which does not exist, before any server is started.
+pub(crate) fn check_policy(settings: &Settings) -> Result<()> {
+    let Some(unknown) = settings.rules.keys().find(|id| rules::find(id).is_none()) else {
+        return Ok(());
+    };
+    let nearest = did_you_mean(unknown, rules::all().map(|rule| rule.id));
+    Err(Error::new(format!("[rules] names the unknown rule '{unknown}'{nearest}"))
+        .next("trapline rules lists them"))
+}
+
 /// `is_whole_project` says that every server was compared, so that a waiver without a finding is unused.
-pub(crate) fn apply_policy(
-    report: &mut Report,
-    settings: &Settings,
-    is_whole_project: bool,
-) -> Result<()> {
-    if let Some(unknown) = settings.rules.keys().find(|id| rules::find(id).is_none()) {
-        let nearest = did_you_mean(unknown, rules::all().map(|rule| rule.id));
-        return Err(Error::new(format!("[rules] names the unknown rule '{unknown}'{nearest}"))
-            .next("trapline rules lists them"));
-    }
+pub(crate) fn apply_policy(report: &mut Report, settings: &Settings, is_whole_project: bool) {
     let mut unused: Vec<_> = settings.diff.accept.iter().collect();
     report.findings.retain(|finding| settings.rules.get(finding.rule) != Some(&Regrade::Off));
     for finding in &mut report.findings {
@@ -50,7 +51,7 @@ pub(crate) fn apply_policy(
     }
 
     if report.layout == Layout::Lint {
-        return Ok(());
+        return;
     }
     for waiver in &settings.diff.accept {
         // Only a run that could have made a waiver's finding can tell that it is unused.
@@ -78,5 +79,4 @@ pub(crate) fn apply_policy(
             );
         }
     }
-    Ok(())
 }

@@ -153,7 +153,9 @@ async fn negotiate(
         let offered = match connection.wait(&ids, until).await {
             None if is_impatient => Value::Null,
             None => {
-                return Err(reason.unwrap_or_else(|| connection.timed_out(latest.method(), allowed)));
+                return Err(
+                    reason.unwrap_or_else(|| connection.timed_out(latest.method(), allowed))
+                );
             }
             Some((id, reply)) => {
                 let opening = pending

@@ -69,6 +69,12 @@ impl Writer<'_> {
             Kinds::OBJECT if depth > 0 && !variant.names.is_empty() => {
                 self.object(variant, depth - 1)
             }
+            Kinds::OBJECT
+                if depth > 0
+                    && let Some(values) = self.map_values(variant) =>
+            {
+                format!("{{ [key]: {} }}", self.of(&[values], depth - 1, arrays))
+            }
             Kinds::ARRAY if arrays > 0 => self.array(variant, depth, arrays - 1),
             _ => name.to_owned(),
         });
@@ -89,6 +95,15 @@ impl Writer<'_> {
             format!("{name}{mark}: {}", self.of(&schemas, depth, 2))
         });
         format!("{{ {} }}", members.collect::<Vec<_>>().join(", "))
+    }
+
+    fn map_values(&self, variant: &Variant) -> Option<Id> {
+        let rule = variant
+            .parts
+            .iter()
+            .map(|&part| &self.formula[part])
+            .find(|node| self.formula.makes_a_map(node))?;
+        rule.children().first().copied()
     }
 
     fn array(&self, variant: &Variant, depth: usize, arrays: usize) -> String {

@@ -88,5 +88,5 @@ pairs! {
     Exclusive: "branches-overlap" / "branches-overlap", BOUND, "a value that matches two branches of a `oneOf`",
         r#"{"anyOf":[{"type":"integer"},{"type":"number"}]}"#, r#"{"oneOf":[{"type":"integer"},{"type":"number"}]}"#;
     Other: "rejects-more" / "promises-less", BOUND, "a value for which no one keyword is to blame",
-        r#"{"items":{"type":["string","null"]}}"#, r#"{"anyOf":[{"items":{"type":"string"}},{"items":{"type":"null"}}]}"#;
+        r#"{"properties":{"a":{},"b":{}}}"#, r#"{"properties":{"a":{},"b":{}},"anyOf":[{"properties":{"a":false}},{"properties":{"b":false}}]}"#;
 }

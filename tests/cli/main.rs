@@ -1,0 +1,20 @@
+//! The real binary against peers on pipes and on loopback. One test binary keeps linking quick.
+
+#![allow(clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod baselines;
+mod check;
+mod decisions;
+mod diff;
+mod http;
+mod http_peer;
+mod lint;
+#[cfg(unix)]
+mod processes;
+mod record;
+mod safety;
+mod settings;
+mod stdio;

@@ -1,0 +1,7 @@
+// Preloaded into Node servers that would listen on every interface.
+const { Server } = require("node:net");
+
+const listen = Server.prototype.listen;
+Server.prototype.listen = function (port, ...rest) {
+  return listen.call(this, Number(port), "127.0.0.1", rest.at(-1));
+};

@@ -1,0 +1,227 @@
+//! Runs the real binary in a folder of its own.
+
+#![allow(dead_code, reason = "each test binary uses a part of this")]
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub(crate) const TRAPLINE: &str = env!("CARGO_BIN_EXE_trapline");
+pub(crate) const BASELINE: &str = "contracts/baseline.trapline.json";
+
+pub(crate) struct Sandbox {
+    folder: TempDir,
+    pub(crate) env: Vec<(&'static str, String)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Sandbox {
+    pub(crate) fn new() -> Self {
+        Self { folder: TempDir::new().unwrap(), env: Vec::new() }
+    }
+
+    /// A project whose server is the scripted one, following `server.json`.
+    pub(crate) fn with_server(script: Value) -> Self {
+        let sandbox = Self::new();
+        sandbox.serve(script);
+        sandbox.configure("");
+        sandbox
+    }
+
+    /// A project whose server has changed since it was recorded.
+    pub(crate) fn changed(old: Value, new: Value, record_flags: &str) -> Self {
+        let sandbox = Self::with_server(old);
+        sandbox.run(&format!("record {record_flags}")).exits(0);
+        sandbox.serve(new);
+        sandbox
+    }
+
+    pub(crate) fn serve(&self, script: Value) {
+        self.write("server.json", script.to_string());
+        self.write("server.json.log", "");
+    }
+
+    /// Writes the settings: the scripted server, and then `more`.
+    pub(crate) fn configure(&self, more: &str) {
+        self.write(
+            "trapline.toml",
+            format!("[server]\ncommand = \"scripted-server server.json\"\n{more}"),
+        );
+    }
+
+    /// The messages that the scripted server got with this method, or the responses for `""`.
+    pub(crate) fn received(&self, method: &str) -> Vec<Value> {
+        let messages = self
+            .read("server.json.log")
+            .lines()
+            .map(|line| line.parse().unwrap())
+            .collect::<Vec<Value>>();
+        messages
+            .into_iter()
+            .filter(|message| message["method"].as_str().unwrap_or_default() == method)
+            .collect()
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn read_json(&self, name: &str) -> Value {
+        self.read(name).parse().unwrap()
+    }
+
+    pub(crate) fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
+        let mut json = self.read_json(name);
+        edit(&mut json);
+        self.write(name, json.to_string());
+    }
+
+    /// `program`, with `trapline` and `scripted-server` on its path.
+    pub(crate) fn command(&self, program: &str, args: &str) -> Command {
+        let built = Path::new(TRAPLINE).parent().unwrap();
+        let inherited = std::env::var_os("PATH").unwrap();
+        let path = [built.to_owned(), built.join("examples")]
+            .into_iter()
+            .chain(std::env::split_paths(&inherited));
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars().filter(|(name, _)| {
+            ["TRAPLINE_", "GIT_", "CLICOLOR"].iter().any(|start| name.starts_with(start))
+        }) {
+            command.env_remove(name);
+        }
+        command.args(shell_words::split(args).unwrap()).current_dir(self.folder.path());
+        command.env("PATH", std::env::join_paths(path).unwrap()).envs(self.env.clone());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Runs `trapline` with arguments written as for a shell.
+    pub(crate) fn run(&self, args: &str) -> Run {
+        self.run_with_input(args, "")
+    }
+
+    pub(crate) fn run_with_input(&self, args: &str, input: &str) -> Run {
+        let mut child = self.command(TRAPLINE, args).spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        Run::of(child)
+    }
+}
+
+impl Run {
+    pub(crate) fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        self.ensure(self.code == Some(code), &format!("exit code {code}"));
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn prints(self, text: &str) -> Self {
+        self.ensure(self.stdout.contains(text), &format!("{text:?} on stdout"));
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn logs(self, text: &str) -> Self {
+        self.ensure(self.stderr.contains(text), &format!("{text:?} on stderr"));
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn never_shows(self, text: &str) -> Self {
+        self.ensure(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            &format!("no {text:?}"),
+        );
+        self
+    }
+
+    #[track_caller]
+    fn ensure(&self, holds: bool, expected: &str) {
+        assert!(
+            holds,
+            "expected {expected}, got exit code {:?}\nstdout:\n{}\nstderr:\n{}",
+            self.code, self.stdout, self.stderr
+        );
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        self.stdout.parse().unwrap()
+    }
+
+    /// One field of each finding in a list of the JSON report.
+    pub(crate) fn column(&self, list: &str, field: &str) -> Vec<String> {
+        let report = self.json();
+        report[list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding[field].as_str().unwrap_or_default().to_owned())
+            .collect()
+    }
+}
+
+/// A server in the background, which ends with the test.
+pub(crate) struct Background(pub(crate) Child);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+#[track_caller]
+pub(crate) fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
+    let happened = (0..3000).any(|_| {
+        is_true() || {
+            std::thread::sleep(Duration::from_millis(20));
+            false
+        }
+    });
+    assert!(happened, "gave up waiting until {what}");
+}
+
+pub(crate) fn tool(name: &str, properties: Value) -> Value {
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
+}
+
+/// A script for a server with the one tool `t`, and these turns for a method.
+pub(crate) fn script(method: &str, turns: Value) -> Value {
+    json!({"tools": [tool("t", json!({}))], "on": { method: turns }})
+}
+
+/// A script for a server whose tool `t` always gives this result.
+pub(crate) fn replying(result: Value) -> Value {
+    script("tools/call", json!([[{ "result": result }]]))
+}
+
+pub(crate) fn text(text: impl ToString) -> Value {
+    json!({"content": [{"type": "text", "text": text.to_string()}]})
+}
