@@ -349,11 +349,15 @@ impl Search {
 
     /// Copies a member or an item into a larger value, which the budget pays for by size.
     fn embed(&mut self, value: &Value) -> Option<Value> {
+        /// A member allocates its key and its slot in a table.
+        const MEMBER_COST: usize = 8;
         fn size(value: &Value) -> usize {
             1 + match value {
                 Value::String(text) => text.len() / 16,
                 Value::Array(items) => items.iter().map(size).sum(),
-                Value::Object(members) => members.values().map(size).sum(),
+                Value::Object(members) => {
+                    members.values().map(|value| MEMBER_COST + size(value)).sum()
+                }
                 _ => 0,
             }
         }

@@ -60,10 +60,14 @@ fn doubling(levels: usize, double: impl Fn(Value) -> Value, leaf: &str) -> Value
 }
 
 #[test]
-fn definitions_that_double_at_each_level_end() {
+fn a_schema_that_doubles_in_place_is_refused() {
     let in_place = doubling(60, |next| json!({"allOf": [next, next]}), "number");
     assert!(Schema::parse(&in_place).unwrap_err().to_string().contains("past a limit"));
+}
 
+#[test]
+#[ignore = "slow while the fallback prover is unoptimised; scripts/test-real --full runs it"]
+fn definitions_that_double_at_each_level_end() {
     let nested = |leaf| {
         doubling(
             40,
