@@ -91,7 +91,8 @@ fn committed() -> Sandbox {
 
 #[test]
 fn a_branch_cannot_pass_itself() {
-    let escapes: [(fn(&Sandbox), &str); 4] = [
+    type Escape = fn(&Sandbox);
+    let escapes: [(Escape, &str); 4] = [
         (|sandbox| drop(sandbox.run("record").exits(0)), "the baseline"),
         (
             |sandbox| {
