@@ -6,7 +6,10 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult,
 };
-use rmcp::model::{PaginatedRequestParams, ServerCapabilities, ServerConfig};
+use rmcp::model::{
+    ListResourcesResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Resource, ResourceContents, ServerCapabilities, ServerConfig,
+};
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -22,6 +25,8 @@ const RECORDS: [(&str, &str, &str); 3] = [
     ("2", "Acme Rockets", "launch@acme.example"),
     ("3", "Globex", "hello@globex.example"),
 ];
+
+const STATUS: &str = "book://status";
 
 #[derive(Clone, Copy)]
 pub(crate) struct SampleServer {
@@ -100,7 +105,7 @@ impl SampleServer {
 impl ServerHandler for SampleServer {
     fn get_info(&self) -> ServerConfig {
         let version = if self.is_modified { "1.1.0" } else { "1.0.0" };
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().build())
             .with_server_info(Implementation::new("address-book", version))
     }
 
@@ -114,6 +119,26 @@ impl ServerHandler for SampleServer {
         Ok(ListToolsResult::with_all_items(tools))
     }
 
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(vec![Resource::new(STATUS, "status")]))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ReadResourceResponse, ErrorData> {
+        if request.uri != STATUS {
+            return Err(ErrorData::invalid_params("No such resource", None));
+        }
+        let status = json!({ "status": "ready", "checkedAt": jiff::Timestamp::now().to_string() });
+        Ok(ReadResourceResult::new(vec![ResourceContents::text(status.to_string(), STATUS)]).into())
+    }
+
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
@@ -122,7 +147,7 @@ impl ServerHandler for SampleServer {
         let tool = self.tools().into_iter().find(|tool| tool["name"] == *request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("Unknown tool", None))?;
         Ok(match self.run(&tool, &request.arguments.unwrap_or_default().into()) {
-            Ok(found) => CallToolResult::success(vec![ContentBlock::text(found.to_string())]),
+            Ok(found) => CallToolResult::structured(found),
             Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
         }
         .into())

@@ -1,7 +1,7 @@
 use super::flags::{BaselineArgs, ServerArgs};
 use super::reporting::ReportArgs;
 use super::{Context, Exit};
-use crate::contract::Work;
+use crate::check::Check;
 use crate::error::Result;
 use crate::report::{Layout, Report};
 
@@ -18,11 +18,14 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let check = async |report: &mut Report| {
         let project = context.project()?;
-        let servers = args.server.all(&project, context)?;
-        args.baseline
-            .gate(&project)?
-            .run(&servers, args.server.server.is_none(), Work::Replay, report)
-            .await
+        Check {
+            basis: &args.baseline.basis(&project)?,
+            flags: args.server.flags(context)?,
+            baseline: args.baseline.baseline.as_deref(),
+            progress: &context.console.progress(),
+        }
+        .run(report)
+        .await
     };
     args.report.deliver(Layout::Check, context, check).await
 }

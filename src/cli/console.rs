@@ -1,16 +1,25 @@
 //! Results go to stdout, and all else to stderr.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use anstream::ColorChoice;
+use indicatif::{ProgressBar, ProgressStyle};
 use trapline_mcp::Event;
 
 use crate::error::{Error, Result};
-use crate::project::{Secrets, Server};
+use crate::project::Secrets;
 use crate::report::text::{self, BOLD, DIM, RED, YELLOW, paint};
 
 /// How much of a message `--verbose` shows.
 const LOG_WIDTH: usize = 2_000;
+
+static PROGRESS: LazyLock<ProgressBar> = LazyLock::new(|| {
+    let style = ProgressStyle::with_template("{spinner} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    ProgressBar::new_spinner().with_style(style)
+});
 
 #[derive(Clone, Copy)]
 pub(super) struct Console {
@@ -53,7 +62,12 @@ impl Console {
 
     /// `line` must be safe already.
     pub(super) fn log(self, line: &str) {
-        let _ = writeln!(anstream::stderr(), "{line}");
+        let write = || _ = writeln!(anstream::stderr(), "{line}");
+        if PROGRESS.message().is_empty() || PROGRESS.is_finished() {
+            write()
+        } else {
+            PROGRESS.suspend(write)
+        }
     }
 
     pub(super) fn warn(self, message: &str) {
@@ -70,24 +84,55 @@ impl Console {
             .for_each(|step| self.log(&format!("  {} {}", paint(BOLD, "next:"), indented(step))));
     }
 
-    /// Has a server's quirks, and with `--verbose` all its traffic, shown as they happen.
-    pub(super) fn observe(self, mut server: Server) -> Server {
-        let secrets = server.secrets.clone();
-        server.options = server.options.on_event(move |event| {
-            let (mark, line) = match event {
-                Event::Quirk(quirk) => return self.warn(&secrets.mask(quirk)),
-                _ if !self.is_verbose => return,
-                Event::Sent(message) => ("→", message.to_string()),
-                Event::Received(message) => ("←", message.to_string()),
-                Event::Stderr(line) => ("stderr:", line.to_owned()),
-                _ => return,
-            };
-            self.log(&paint(
-                DIM,
-                format!("{mark} {}", text::clip(&secrets.mask(&line), LOG_WIDTH)),
-            ));
-        });
-        server
+    /// `None` at the end of input. A person is asked again after a mistake; a script is stopped, since
+    /// its later lines would answer the wrong questions.
+    pub(super) async fn ask<T>(
+        self,
+        question: &str,
+        parse: impl Fn(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let is_person = io::stdin().is_terminal();
+        loop {
+            self.print(question)?;
+            let answer = from_stdin(|stdin| stdin.lines().next().transpose()).await?;
+            if !is_person || answer.is_none() {
+                self.print("\n")?;
+            }
+            match answer
+                .map(|answer| parse(answer.trim_start_matches('\u{feff}').trim()))
+                .transpose()
+            {
+                Err(mistake) if is_person => self.error(&mistake),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Shows what is running, if stderr is a terminal.
+    pub(super) fn progress(self) -> impl Fn(usize, usize, &str) {
+        move |done, total, name| {
+            if !self.is_verbose {
+                PROGRESS.set_message(format!("{done}/{total} {}", text::line(name)));
+                PROGRESS.enable_steady_tick(Duration::from_millis(120));
+            }
+        }
+    }
+
+    pub(super) fn end_progress(self) {
+        PROGRESS.finish_and_clear();
+    }
+
+    /// Shows a server's quirks, and with `--verbose` all its traffic, as they happen.
+    pub(super) fn observe(self, event: Event<'_>, secrets: &Secrets) {
+        let (mark, line) = match event {
+            Event::Quirk(quirk) => return self.warn(&secrets.mask(quirk)),
+            _ if !self.is_verbose => return,
+            Event::Sent(message) => ("→", message.to_string()),
+            Event::Received(message) => ("←", message.to_string()),
+            Event::Stderr(line) => ("stderr:", line.to_owned()),
+            _ => return,
+        };
+        self.log(&paint(DIM, format!("{mark} {}", text::clip(&secrets.mask(&line), LOG_WIDTH))));
     }
 }
 

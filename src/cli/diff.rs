@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::flags::{BaselineArgs, ServerArgs};
 use super::reporting::ReportArgs;
 use super::{Context, Exit};
-use crate::contract::Work;
+use crate::contract::{Gate, Work};
 use crate::error::{Error, Result};
 use crate::report::{Layout, Report};
 
@@ -32,7 +32,8 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let compare = async |report: &mut Report| {
         let project = context.project()?;
-        let gate = args.baseline.gate(&project)?;
+        let basis = args.baseline.basis(&project)?;
+        let gate = Gate::new(&basis, args.baseline.baseline.as_deref())?;
         let name = args.server.server.as_deref();
         match &args.against {
             Some(_) if name.is_some_and(|name| !project.settings.servers.contains_key(name)) => {

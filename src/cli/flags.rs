@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -8,9 +9,9 @@ use trapline_mcp::Revision;
 
 use super::Context;
 use super::console::from_stdin;
-use crate::contract::Gate;
 use crate::error::{Error, Result};
-use crate::project::{Project, Server, ServerFlags, Source, files};
+use crate::project::{Basis, Project, Server, ServerFlags, Source, files};
+use crate::suite::Comparer;
 
 /// Leaves room for the baseline's own levels around the arguments.
 const MAX_ARGUMENT_DEPTH: usize = 100;
@@ -30,6 +31,14 @@ pub(super) struct ServerArgs {
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
 
+    #[command(flatten)]
+    waits: WaitArgs,
+}
+
+/// The flags that hold for every server of a run.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub(super) struct WaitArgs {
     /// How long to wait for each reply, as in 500ms, 10s or 2m [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration, env = "TRAPLINE_TIMEOUT")]
     timeout: Option<Duration>,
@@ -45,19 +54,15 @@ pub(super) struct ServerArgs {
 
 impl ServerArgs {
     pub(super) fn one(&self, project: &Project, context: &Context) -> Result<Server> {
-        Ok(context.console.observe(project.server(&self.flags()?)?))
+        project.server(&self.flags(context)?)
     }
 
     pub(super) fn all(&self, project: &Project, context: &Context) -> Result<Vec<Server>> {
-        Ok(project
-            .servers(&self.flags()?)?
-            .into_iter()
-            .map(|server| context.console.observe(server))
-            .collect())
+        project.servers(&self.flags(context)?)
     }
 
     /// Pairs are split here rather than by clap, whose errors would repeat the secret in them.
-    fn flags(&self) -> Result<ServerFlags> {
+    pub(super) fn flags(&self, context: &Context) -> Result<ServerFlags> {
         let pairs = |given: &[String], separator: char, usage: &str| -> Result<Vec<_>> {
             let split = |pair: &String| {
                 let (name, value) = pair
@@ -80,10 +85,34 @@ impl ServerArgs {
             server: self.server.clone(),
             headers: pairs(&self.header, ':', "--header 'Name: value'")?,
             env: pairs(&self.env, '=', "--env NAME=value")?,
+            ..self.waits.flags(context)
+        })
+    }
+}
+
+impl WaitArgs {
+    pub(super) fn flags(&self, context: &Context) -> ServerFlags {
+        let console = context.console;
+        ServerFlags {
             timeout: self.timeout,
             startup_timeout: self.startup_timeout,
             protocol: self.protocol,
-        })
+            observer: Some(Arc::new(move |event, secrets| console.observe(event, secrets))),
+            ..ServerFlags::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct IgnoreArgs {
+    /// Leave out what this JSONPath matches, as in '$.structuredContent.id'; may be repeated
+    #[arg(long, value_name = "PATH")]
+    ignore: Vec<String>,
+}
+
+impl IgnoreArgs {
+    pub(super) fn comparer(&self) -> Result<Comparer> {
+        Comparer::ignoring(&self.ignore)
     }
 }
 
@@ -109,9 +138,9 @@ fn duration(text: &str) -> std::result::Result<Duration, String> {
 pub(super) struct BaselineArgs {
     /// The baseline file [default: from the settings, or else contracts/baseline.trapline.json]
     #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
-    baseline: Option<PathBuf>,
+    pub(super) baseline: Option<PathBuf>,
 
-    /// Take the baseline, waivers and rule grades from this git ref, so that a branch cannot pass itself
+    /// Take baselines, suites, waivers and rule grades from this git ref, so that a branch cannot pass itself
     #[arg(long, value_name = "REF")]
     base: Option<String>,
 
@@ -121,8 +150,8 @@ pub(super) struct BaselineArgs {
 }
 
 impl BaselineArgs {
-    pub(super) fn gate<'a>(&'a self, project: &'a Project) -> Result<Gate<'a>> {
-        Gate::new(project, self.baseline.as_deref(), self.base.as_deref(), self.approve_baseline)
+    pub(super) fn basis<'a>(&self, project: &'a Project) -> Result<Basis<'a>> {
+        Basis::new(project, self.base.as_deref(), self.approve_baseline)
     }
 }
 

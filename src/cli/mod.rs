@@ -9,9 +9,14 @@ mod demo;
 mod diff;
 mod flags;
 mod lint;
+mod parity;
 mod record;
+mod replay;
 mod reporting;
+mod review;
 mod rules;
+mod snapshot_diff;
+mod test;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -77,8 +82,18 @@ enum Command {
     Record(record::Args),
     /// Compare a server's contract with the baseline
     Diff(diff::Args),
-    /// Compare the contract, then replay the recorded calls
+    /// Check all that the project has: its contract, recorded calls and suites
     Check(check::Args),
+    /// Run acceptance suites, written in plain language or YAML
+    Test(test::Args),
+    /// Accept or reject each snapshot that the last test run found changed
+    Review(review::Args),
+    /// Run a suite on each of its targets, and compare their replies
+    Parity(parity::Args),
+    /// Send a trace's requests again, and compare the replies
+    Replay(replay::Args),
+    /// Compare two JSON files by path
+    SnapshotDiff(snapshot_diff::Args),
     /// Find what the specification forbids and what clients refuse
     Lint(lint::Args),
     /// Accept a finding that is meant, so that it fails no run
@@ -120,6 +135,7 @@ pub(crate) fn main() -> ExitCode {
             });
             // This ends the tasks that own servers, and with them the servers. It leaves a read of stdin behind.
             runtime.shutdown_background();
+            context.console.end_progress();
             outcome
         });
     ExitCode::from(outcome.unwrap_or_else(|error| {
@@ -135,6 +151,11 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Record(args) => record::run(args, context).await,
         Command::Diff(args) => diff::run(args, context).await,
         Command::Check(args) => check::run(args, context).await,
+        Command::Test(args) => test::run(args, context).await,
+        Command::Review(args) => review::run(args, context).await,
+        Command::Parity(args) => parity::run(args, context).await,
+        Command::Replay(args) => replay::run(args, context).await,
+        Command::SnapshotDiff(args) => snapshot_diff::run(args, context).await,
         Command::Lint(args) => lint::run(args, context).await,
         Command::Accept(args) => accept::run(args, context),
         Command::Rules(args) => rules::run(&args, context),

@@ -1,10 +1,9 @@
-use std::io::{BufRead, IsTerminal};
 use std::path::PathBuf;
 
 use serde_json::Value;
 use trapline_mcp::List;
 
-use super::console::{Console, from_stdin};
+use super::console::Console;
 use super::flags::{ServerArgs, arguments, parse_arguments};
 use super::{Context, Exit, call, connect};
 use crate::contract::{Baseline, MatchMode, Recorder, is_error, name_of};
@@ -107,10 +106,8 @@ async fn prompt_for_calls(
     });
     console.print(&format!("Tools available:\n{}", menu.collect::<String>()))?;
 
-    while let Some(Some(tool)) =
-        ask(console, "\nEnter tool number to record (or 0 to finish): ", |answer| {
-            choose(&tools, answer)
-        })
+    while let Some(Some(tool)) = console
+        .ask("\nEnter tool number to record (or 0 to finish): ", |answer| choose(&tools, answer))
         .await?
     {
         let name = name_of(tool, List::Tools);
@@ -118,7 +115,7 @@ async fn prompt_for_calls(
             console.print(&format!("{}\n", paint(DIM, format!("{label} {}", line(inputs)))))?;
         }
         let parse = |answer: &str| parse_arguments(if answer.is_empty() { "{}" } else { answer });
-        let Some(arguments) = ask(console, "Enter arguments as JSON: ", parse).await? else {
+        let Some(arguments) = console.ask("Enter arguments as JSON: ", parse).await? else {
             break;
         };
         console.print(&format!("Calling {}...\n", line(name)))?;
@@ -149,25 +146,4 @@ fn choose<'a>(tools: &'a [Value], answer: &str) -> Result<Option<&'a Value>> {
         Error::new(format!("'{answer}' is not a tool number"))
             .next(format!("enter 1 to {}, or 0 to finish", tools.len()))
     })
-}
-
-/// `None` at the end of input. A person is asked again after a mistake; a script is stopped, since
-/// its later lines would answer the wrong questions.
-async fn ask<T>(
-    console: Console,
-    question: &str,
-    parse: impl Fn(&str) -> Result<T>,
-) -> Result<Option<T>> {
-    let is_person = std::io::stdin().is_terminal();
-    loop {
-        console.print(question)?;
-        let answer = from_stdin(|stdin| stdin.lines().next().transpose()).await?;
-        if !is_person || answer.is_none() {
-            console.print("\n")?;
-        }
-        match answer.map(|answer| parse(answer.trim_start_matches('\u{feff}').trim())).transpose() {
-            Err(mistake) if is_person => console.error(&mistake),
-            outcome => return outcome,
-        }
-    }
 }

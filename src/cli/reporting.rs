@@ -20,6 +20,9 @@ pub(super) struct ReportArgs {
     #[arg(long, conflicts_with = "format")]
     json: bool,
 
+    /// Short for --format markdown
+    #[arg(long, conflicts_with_all = ["format", "json"])]
+    markdown: bool,
     /// Write the report to a file in place of stdout
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -47,10 +50,15 @@ impl ReportArgs {
     ) -> Result<Exit> {
         let mut report = Report::new(layout);
         let outcome = fill(&mut report).await;
+        context.console.end_progress();
         report.errors.extend(outcome.err());
         report.errors.iter().for_each(|error| context.console.error(error));
 
-        let format = if self.json { Format::Json } else { self.format };
+        let format = match (self.json, self.markdown) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Markdown,
+            _ => self.format,
+        };
         if self.out.is_none() {
             context.console.print(&report.render(format, self.all))?;
         }

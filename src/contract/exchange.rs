@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use trapline_schema::{
-    ChangeKind, Difference, Path, Schema, Selector, canonical, compare_shapes, diff_values,
-    mask_volatile,
+    ChangeKind, Path, Schema, Selector, canonical, compare_shapes, diff_values, mask_volatile,
 };
 
 use super::catalog::subject;
@@ -169,7 +168,7 @@ impl Exchange {
             if !differences.is_empty() && !is_error(&reply) {
                 findings.extend(self.compare_structure([old, new], [&ignored[0], &ignored[1]]));
             }
-            differences.retain(|difference| !is_volatile(difference));
+            differences.retain(|difference| !difference.is_volatile());
         }
         if !differences.is_empty() {
             findings.push(self.finding(
@@ -279,25 +278,4 @@ fn ignored_places(path: &str, view: &Value) -> Vec<Path> {
             selector.select(payload).into_iter().map(move |(place, _)| start.join(&place))
         })
         .collect()
-}
-
-/// Whether two values differ only in timestamps, UUIDs and JWTs.
-fn is_volatile(difference: &Difference<'_>) -> bool {
-    let is_named_like_a_time = || {
-        let key = difference.path.split_key().map_or("", |(_, key)| key);
-        key == "ts"
-            || key.ends_with("At")
-            || ["_at", "_ts", "time", "timestamp", "date", "now"]
-                .iter()
-                .any(|end| key.to_lowercase().ends_with(end))
-    };
-    // Seconds or milliseconds since 1970, between the years 2001 and 2100.
-    let is_epoch = |value: &Value| {
-        value.as_f64().is_some_and(|n| (1e9..4.1e9).contains(&n) || (1e12..4.1e12).contains(&n))
-    };
-    match difference.old.zip(difference.new) {
-        Some((Value::String(old), Value::String(new))) => mask_volatile(old) == mask_volatile(new),
-        Some((old, new)) => is_epoch(old) && is_epoch(new) && is_named_like_a_time(),
-        None => false,
-    }
 }

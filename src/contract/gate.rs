@@ -7,10 +7,8 @@ use super::exchange::Exchange;
 use super::reply::{error_message, expectation, is_error};
 use super::{Baseline, Catalog, apply_policy, check_policy, rules};
 use crate::error::{Error, Result};
-use crate::project::{Commit, Project, Server, Session, Source, files};
-use crate::report::{
-    Acceptance, Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text,
-};
+use crate::project::{Basis, Project, Server, Session, Source, files};
+use crate::report::{Acceptance, Class, Confirmation, Finding, Report, Side, SubjectKind, text};
 
 /// What to do once the catalogs are compared.
 #[derive(Clone, Copy)]
@@ -21,32 +19,33 @@ pub(crate) enum Work<'a> {
     Replay,
 }
 
-/// Decides whose baselines and settings give the verdict.
 pub(crate) struct Gate<'a> {
-    project: &'a Project,
-    /// The project at `--base`, which decides unless the branch's changes are approved.
-    base: Option<Project>,
-    is_approved: bool,
+    basis: &'a Basis<'a>,
     baseline_flag: Option<&'a Path>,
 }
 
 impl<'a> Gate<'a> {
-    pub(crate) fn new(
-        project: &'a Project,
-        baseline_flag: Option<&'a Path>,
-        base: Option<&str>,
-        is_approved: bool,
-    ) -> Result<Self> {
-        let base = base
-            .map(|reference| project.at(Commit::find(&project.root, reference)?))
-            .transpose()?;
-        let gate = Self { project, base, is_approved, baseline_flag };
-        check_policy(&gate.authority().settings)?;
-        Ok(gate)
+    pub(crate) fn new(basis: &'a Basis<'a>, baseline_flag: Option<&'a Path>) -> Result<Self> {
+        check_policy(&basis.authority().settings)?;
+        Ok(Self { basis, baseline_flag })
     }
 
-    fn authority(&self) -> &Project {
-        self.base.as_ref().filter(|_| !self.is_approved).unwrap_or(self.project)
+    /// Whether the project has a baseline or names one, on either side of `--base`.
+    pub(crate) fn has_baseline(&self) -> bool {
+        let has_one = |project: &Project| {
+            let settings = &project.settings;
+            let mut names = settings.servers.keys().map(|name| Some(name.as_str())).chain([None]);
+            settings.snapshot.baseline.is_some()
+                || settings
+                    .server
+                    .iter()
+                    .chain(settings.servers.values())
+                    .any(|server| server.baseline.is_some())
+                || names.any(|name| project.source.has(&project.baseline_path(name)))
+        };
+        self.baseline_flag.is_some()
+            || has_one(self.basis.authority())
+            || self.basis.other().is_some_and(has_one)
     }
 
     /// `is_whole_project` says that `servers` are all that the project has.
@@ -70,17 +69,16 @@ impl<'a> Gate<'a> {
             }
             report.findings[first..]
                 .iter_mut()
-                .for_each(|finding| rules::assign_to_server(finding, server.name.as_ref()));
+                .for_each(|finding| finding.assign_to_server(server.name.as_ref()));
         }
-        let dropped =
-            self.authority().settings.servers.keys().filter(|name| {
-                is_whole_project && !self.project.settings.servers.contains_key(*name)
-            });
+        let dropped = self.basis.authority().settings.servers.keys().filter(|name| {
+            is_whole_project && !self.basis.project.settings.servers.contains_key(*name)
+        });
         report.errors.extend(dropped.map(|name| {
             Error::new(format!("this branch takes the server '{name}' out of the settings"))
                 .next("if that is meant, pass --approve-baseline")
         }));
-        self.finish(is_whole_project || self.project.settings.servers.len() <= 1, report);
+        self.finish(is_whole_project || self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
     }
 
@@ -97,7 +95,7 @@ impl<'a> Gate<'a> {
             &Baseline::load(&Source::WorkTree, other)?.catalog,
             Origins::Independent,
         ));
-        self.finish(self.project.settings.servers.len() <= 1, report);
+        self.finish(self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
     }
 
@@ -131,8 +129,8 @@ impl<'a> Gate<'a> {
 
     /// The baseline that decides. How the branch's differs from the base's goes into the report.
     fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
-        let path = self.path_in(self.authority(), server);
-        let baseline = Baseline::load(&self.authority().source, &path)?;
+        let path = self.path_in(self.basis.authority(), server);
+        let baseline = Baseline::load(&self.basis.authority().source, &path)?;
         if baseline.catalog.is_empty() && baseline.exchanges.is_empty() {
             return Err(Error::new(format!(
                 "{} is empty, so there is nothing to check",
@@ -140,14 +138,14 @@ impl<'a> Gate<'a> {
             ))
             .next("record it again"));
         }
-        let Some(base) = &self.base else { return Ok(baseline) };
-        let other = if self.is_approved { base } else { self.project };
+        let Some(other) = self.basis.other() else { return Ok(baseline) };
         let other =
             Baseline::load_if_present(&other.source, &self.path_in(other, server)).ok().flatten();
         if !other.as_ref().is_some_and(|other| other.says_the_same_as(&baseline)) {
-            self.note_branch_change(&format!("the baseline {}", files::display(&path)), report);
+            self.basis
+                .note_branch_change(&format!("the baseline {}", files::display(&path)), report);
         }
-        if let Some(at_base) = other.filter(|_| self.is_approved) {
+        if let Some(at_base) = other.filter(|_| self.basis.is_approved) {
             let accepted =
                 Some(Acceptance { reason: "approved with --approve-baseline".into(), until: None });
             let changes = diff(&at_base.catalog, &baseline.catalog, Origins::Independent)
@@ -161,8 +159,8 @@ impl<'a> Gate<'a> {
     }
 
     fn finish(&self, is_whole_project: bool, report: &mut Report) {
-        if let Some(base) = &self.base {
-            let [ours, theirs] = [self.project, base].map(|project| &project.settings);
+        if let Some(base) = &self.basis.base {
+            let [ours, theirs] = [self.basis.project, base].map(|project| &project.settings);
             let warnings = [ours, theirs].map(|settings| {
                 (
                     settings.diff.treat_additive_as_warning,
@@ -175,21 +173,11 @@ impl<'a> Gate<'a> {
                 (warnings[0] != warnings[1], "what [diff] treats as a warning"),
             ] {
                 if differs {
-                    self.note_branch_change(what, report);
+                    self.basis.note_branch_change(what, report);
                 }
             }
         }
-        apply_policy(report, &self.authority().settings, is_whole_project);
-    }
-
-    fn note_branch_change(&self, what: &str, report: &mut Report) {
-        match &self.authority().source {
-            Source::Commit(commit) => report.notice(
-                "BASELINE_CHANGED",
-                format!("this branch changes {what}; what {} has decides, unless --approve-baseline is given", commit.reference),
-            ),
-            Source::WorkTree => report.notice(Notice::APPROVED, format!("this branch changes {what}, which --approve-baseline allows")),
-        }
+        apply_policy(report, &self.basis.authority().settings, is_whole_project);
     }
 }
 

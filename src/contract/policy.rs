@@ -58,7 +58,7 @@ pub(crate) fn apply_policy(report: &mut Report, settings: &Settings, is_whole_pr
         let was_looked_for = match rules::origin_of_id(&waiver.id) {
             Origin::Contract => true,
             Origin::Replay => report.layout == Layout::Check,
-            Origin::Lint => false,
+            _ => false,
         };
         if let Some(until) = waiver.until.filter(|_| waiver.has_expired()) {
             report.notice(

@@ -2,49 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use trapline_schema::equal;
 
-use crate::project::Reply;
-
-/// Entries of `_meta` that belong to the protocol rather than to the application.
-const PROTOCOL_META: [&str; 7] = [
-    "serverInfo",
-    "subscriptionId",
-    "related-task",
-    "progressToken",
-    "traceparent",
-    "tracestate",
-    "baggage",
-];
+use crate::project::reply::{
+    Reply, is_tool_error, parse_json_text, refusal_to_json, strip_protocol_detail, text_of,
+};
 
 /// A reply without what depends on the transport or the revision. A JSON-RPC error is kept under `error`.
 pub(crate) fn expectation(reply: Reply<Value>) -> Value {
     let mut result = match reply {
-        Ok(Value::Object(result)) => result,
-        Ok(_) => Map::new(),
+        Ok(result) => result,
         Err(refusal) => {
-            let mut error = json!({ "code": refusal.code, "message": refusal.message });
-            refusal.data.into_iter().for_each(|data| error["data"] = data);
-            return json!({ "isError": true, "content": [], "error": error });
+            return json!({ "isError": true, "content": [], "error": refusal_to_json(refusal) });
         }
     };
-    result.retain(|key, value| match key.as_str() {
-        "resultType" => value != "complete",
-        "_meta" => value.as_object_mut().is_some_and(|meta| {
-            meta.retain(|key, _| {
-                !PROTOCOL_META.contains(&key.trim_start_matches("io.modelcontextprotocol/"))
-            });
-            !meta.is_empty()
-        }),
-        _ => true,
-    });
-    let is_error = result.shift_remove("isError").is_some_and(|flag| {
-        !matches!(flag, Value::Null | Value::Bool(false)) && flag != "false" && flag != 0
-    });
-    result.entry("content").or_insert(json!([]));
-    result.shift_insert(0, "isError".into(), is_error.into());
-    result.into()
+    strip_protocol_detail("tools/call", &mut result);
+    let mut expectation = json!({ "isError": is_tool_error(&result) });
+    if let (Some(expectation), Value::Object(fields)) = (expectation.as_object_mut(), result) {
+        expectation.extend(fields.into_iter().filter(|(key, _)| key != "isError"));
+        expectation.entry("content").or_insert(json!([]));
+    }
+    expectation
 }
 
 pub(crate) fn is_error(expectation: &Value) -> bool {
@@ -53,8 +32,7 @@ pub(crate) fn is_error(expectation: &Value) -> bool {
 
 /// What an error says, for people.
 pub(super) fn error_message(expectation: &Value) -> String {
-    let texts: Vec<_> = blocks(expectation).filter_map(|block| block["text"].as_str()).collect();
-    expectation["error"]["message"].as_str().map_or(texts.join(" "), str::to_owned)
+    expectation["error"]["message"].as_str().map_or_else(|| text_of(expectation), str::to_owned)
 }
 
 fn blocks(reply: &Value) -> impl Iterator<Item = &Value> {
@@ -66,16 +44,7 @@ fn blocks(reply: &Value) -> impl Iterator<Item = &Value> {
 pub(super) fn views(replies: [&Value; 2]) -> [Value; 2] {
     let mut views = replies.map(|reply| {
         let mut view = reply.clone();
-        for block in view.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten() {
-            let pointer = if block["type"] == "resource" { "/resource/text" } else { "/text" };
-            if let Some(text) = block.pointer_mut(pointer)
-                && let Some(json) =
-                    text.as_str().filter(|text| text.trim_start().starts_with(['{', '[']))
-                && let Ok(parsed) = serde_json::from_str(json)
-            {
-                *text = parsed;
-            }
-        }
+        parse_json_text(&mut view);
         view
     });
     let repeats = |view: &Value| {

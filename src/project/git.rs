@@ -51,6 +51,14 @@ impl Commit {
         }
         git(&self.work_tree, &["cat-file", "blob", &format!("{}:{inside}", self.hash)]).map(Some)
     }
+
+    pub(crate) fn files_under(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let names = git(folder, &["ls-tree", "-r", "-z", "--name-only", &self.hash])?;
+        Ok(String::from_utf8_lossy(&names)
+            .split_terminator('\0')
+            .map(|name| folder.join(name))
+            .collect())
+    }
 }
 
 /// Like `canonicalize`, for a folder that may exist only at the commit.

@@ -1,9 +1,12 @@
 //! The user's project: its settings, its files and the servers that it names.
 
+mod basis;
 mod client_files;
+pub(crate) mod command;
 pub(crate) mod files;
 mod git;
-mod secrets;
+pub(crate) mod reply;
+pub(crate) mod secrets;
 mod servers;
 mod session;
 pub(crate) mod settings;
@@ -11,14 +14,16 @@ pub(crate) mod waivers;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::git::Commit;
+pub(crate) use self::basis::Basis;
+use self::git::Commit;
 pub(crate) use self::secrets::Secrets;
 pub(crate) use self::servers::{Server, ServerFlags};
-pub(crate) use self::session::{Reply, Session};
+pub(crate) use self::session::Session;
 use self::settings::Settings;
 use crate::error::{Error, Result};
 
 const SETTINGS_FILE: &str = "trapline.toml";
+const STATE_FOLDER: &str = ".trapline";
 const TRIP_TEST_SETTINGS_FILE: &str = "trip-test.toml";
 const TRIP_TEST_BASELINE: &str = "snapshot.trip-test.json";
 
@@ -32,13 +37,58 @@ pub(crate) enum Source {
 impl Source {
     /// A text file, or `None` if there is none at `path`.
     pub(crate) fn read(&self, path: &Path) -> Result<Option<String>> {
-        let bytes = match self {
-            Self::WorkTree => files::read(path)?,
-            Self::Commit(commit) => commit.read(path)?,
-        };
-        bytes
+        self.read_bytes(path)?
             .map(|bytes| files::decode(&bytes).map_err(|error| error.within(self.name(path))))
             .transpose()
+    }
+
+    /// Like [`read`](Self::read), but what is not Unicode is taken for the Windows-1252 that Notepad and Excel save.
+    pub(crate) fn read_leniently(&self, path: &Path) -> Result<Option<String>> {
+        let decode = |bytes: Vec<u8>| {
+            files::decode(&bytes)
+                .unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(&bytes).0.into_owned())
+        };
+        Ok(self.read_bytes(path)?.map(decode))
+    }
+
+    fn read_bytes(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::WorkTree => files::read(path),
+            Self::Commit(commit) => commit.read(path),
+        }
+    }
+
+    pub(crate) fn has(&self, path: &Path) -> bool {
+        match self {
+            Self::WorkTree => path.exists(),
+            Self::Commit(_) => !matches!(self.read_bytes(path), Ok(None)),
+        }
+    }
+
+    /// The files under `folder` that a pattern such as `tests/**/*.mcpr` matches, in order.
+    pub(crate) fn glob(&self, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+        let invalid = |cause: glob::PatternError| {
+            Error::new(format!("'{pattern}' is not a file pattern: {}", cause.msg))
+        };
+        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy()))
+            .join(pattern.trim_start_matches("./"));
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        Ok(match self {
+            Self::WorkTree => glob::glob_with(&whole.to_string_lossy(), options)
+                .map_err(invalid)?
+                .flatten()
+                .filter(|path| path.is_file())
+                .collect(),
+            Self::Commit(commit) => {
+                let whole = glob::Pattern::new(&whole.to_string_lossy()).map_err(invalid)?;
+                commit
+                    .files_under(folder)?
+                    .into_iter()
+                    .filter(|path| whole.matches_path_with(path, options))
+                    .collect()
+            }
+        })
     }
 
     /// A file's name for messages.
@@ -108,6 +158,19 @@ impl Project {
             }
         }
         Ok(project)
+    }
+
+    /// A file in the folder of local state.
+    pub(crate) fn state_path(&self, name: &str) -> PathBuf {
+        self.root.join(STATE_FOLDER).join(name)
+    }
+
+    /// Writes local state, which the folder's own `.gitignore` keeps out of commits.
+    pub(crate) fn write_state(&self, name: &str, contents: &str) -> Result<()> {
+        if !self.state_path(".gitignore").exists() {
+            files::write(&self.state_path(".gitignore"), "*\n!snapshot.json\n")?;
+        }
+        files::write(&self.state_path(name), contents)
     }
 
     /// The baseline of the server with this name in the settings, or of the only server.

@@ -8,9 +8,9 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 
 /// Shorter values would be found inside ordinary text.
-const MIN_CREDENTIAL: usize = 4;
+pub(crate) const MIN_CREDENTIAL: usize = 4;
 const MIN_OTHER: usize = 8;
-const MARK: &str = "[redacted:";
+pub(crate) const MARK: &str = "[redacted:";
 
 #[derive(Clone)]
 struct Secret {
@@ -64,6 +64,44 @@ impl Secrets {
         {
             self.add(cookie.trim(), value.trim());
         }
+    }
+
+    /// A value that the user has said is secret. It is never sent back to a server.
+    pub(crate) fn add_secret(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::String(text) => {
+                let escaped =
+                    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
+                        .to_string();
+                [text, &escaped]
+                    .into_iter()
+                    .for_each(|spelling| self.add_value(name, spelling, true, false));
+            }
+            Value::Number(number) => self.add_value(name, number.as_str(), true, false),
+            Value::Array(items) => items.iter().for_each(|item| self.add_secret(name, item)),
+            Value::Object(members) => {
+                members.values().for_each(|member| self.add_secret(name, member))
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    pub(crate) fn extend(&mut self, other: &Self) {
+        for Secret { name, value, is_credential, is_own } in &other.0 {
+            if !self.0.iter().any(|known| known.value == *value) {
+                self.0.push(Secret {
+                    name: name.clone(),
+                    value: value.clone(),
+                    is_credential: *is_credential,
+                    is_own: *is_own,
+                });
+            }
+        }
+        self.sort();
+    }
+
+    fn sort(&mut self) {
+        self.0.sort_by(|a, b| b.value.len().cmp(&a.value.len()).then_with(|| a.name.cmp(&b.name)));
     }
 
     /// Credentials inside a URL or a command line: `?key=…`, `TOKEN=…`, `--api-key …`.
@@ -123,7 +161,7 @@ impl Secrets {
                 is_own,
             });
         }
-        self.0.sort_by(|a, b| b.value.len().cmp(&a.value.len()).then_with(|| a.name.cmp(&b.name)));
+        self.sort();
     }
 
     /// Without the values that were only configured, for showing a reply that the user asked for.
@@ -194,6 +232,15 @@ fn rewrite_strings(value: &mut Value, rewrite: &mut impl FnMut(&str) -> Cow<'_, 
         Value::String(text) => {
             if let Cow::Owned(rewritten) = rewrite(text) {
                 *text = rewritten;
+            }
+        }
+        // A secret may be a number, such as a PIN.
+        Value::Number(number) => {
+            if let Cow::Owned(rewritten) = rewrite(number.as_str())
+                && rewritten.starts_with(MARK)
+                && rewritten.ends_with(']')
+            {
+                *value = rewritten.into();
             }
         }
         Value::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, rewrite)),

@@ -1,16 +1,18 @@
 //! Flags, environment and settings, merged once into servers that are ready to connect to.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use trapline_mcp::{Options, Revision, Target};
+use trapline_mcp::{Event, Options, Revision, Target};
 
 use super::settings::{ServerSettings, Text};
-use super::{Project, Secrets};
+use super::{Project, Secrets, command};
 use crate::error::{Error, Result, did_you_mean};
 
 /// What the command line says of the server. It beats the settings.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct ServerFlags {
     pub(crate) server: Option<String>,
     pub(crate) headers: Vec<(String, String)>,
@@ -18,20 +20,61 @@ pub(crate) struct ServerFlags {
     pub(crate) timeout: Option<Duration>,
     pub(crate) startup_timeout: Option<Duration>,
     pub(crate) protocol: Option<Revision>,
+    pub(crate) observer: Option<Observer>,
 }
 
+/// Is told what happens on the wire, with the secrets to mask in it.
+type Observer = Arc<dyn Fn(Event<'_>, &Secrets) + Send + Sync>;
+
+#[derive(Clone)]
 pub(crate) struct Server {
     /// Its name under `[servers]`.
     pub(crate) name: Option<String>,
     pub(crate) target: Target,
     pub(crate) options: Options,
     pub(crate) secrets: Secrets,
+    /// Is run for a bearer token before the first connection.
+    token_command: Option<Target>,
+    observer: Option<Observer>,
 }
 
 impl Server {
     /// The command or URL, fit to be shown.
     pub(crate) fn label(&self) -> String {
         self.secrets.credentials_only().mask(&self.target.to_string()).into_owned()
+    }
+
+    /// Has these masked as well, in its log too.
+    pub(crate) fn with_secrets(mut self, more: &Secrets) -> Self {
+        self.secrets.extend(more);
+        if let Some(observer) = self.observer.clone() {
+            let secrets = self.secrets.clone();
+            self.options = self.options.on_event(move |event| observer(event, &secrets));
+        }
+        self
+    }
+
+    /// This server with its token, if a command prints one.
+    pub(crate) async fn authorized(&self) -> Result<Cow<'_, Self>> {
+        let Some(token_command) = &self.token_command else { return Ok(Cow::Borrowed(self)) };
+        let failed = |cause: &str| {
+            Error::new(self.secrets.mask(&format!("the token command {cause}")))
+                .next("run it by hand; it must print the token and nothing else")
+        };
+        let output = command::run(token_command, self.options.startup_timeout)
+            .await
+            .map_err(|error| error.within("the token command"))?;
+        let token = output.stdout.trim().trim_start_matches("Bearer ");
+        if !output.status.is_some_and(|status| status.success()) {
+            return Err(failed(&output.ending()));
+        } else if token.is_empty() || token.contains(char::is_whitespace) {
+            return Err(failed("did not print one token"));
+        }
+        let (mut server, header) = (self.clone(), format!("Bearer {token}"));
+        server.secrets.add("Authorization", &header);
+        (server.target, server.token_command) =
+            (server.target.header("Authorization", header), None);
+        Ok(Cow::Owned(server.with_secrets(&Secrets::default())))
     }
 }
 
@@ -74,6 +117,15 @@ impl Project {
         })
     }
 
+    /// A server that a suite describes, with the flags applied. Its command starts in `folder`.
+    pub(crate) fn described_server(
+        server: &ServerSettings,
+        folder: &Path,
+        flags: &ServerFlags,
+    ) -> Result<Server> {
+        build(None, server, folder, flags)
+    }
+
     fn given_server(&self, given: &str, flags: &ServerFlags) -> Result<Server> {
         if let Some((name, server)) = self.settings.servers.get_key_value(given) {
             return build(Some(name), server, &self.root, flags);
@@ -106,7 +158,7 @@ impl Project {
             expand(&url, &self.root, &mut Secrets::default()).ok().and_then(|url| origin(&url))
         });
         if configured.is_some_and(|configured| configured != origin(given)) || !is_url {
-            server.headers.clear();
+            (server.headers, server.token_command) = Default::default();
         }
         (server.command, server.args) = (None, None);
         let target = if is_url { Target::url(given) } else { Target::shell(given) };
@@ -195,10 +247,25 @@ fn finish(
         .protocol
         .or(protocol.map_err(|cause| Error::new(format!("protocol in the settings: {cause}")))?);
     options.answers = server.answers.clone();
-    Ok(Server { name: name.cloned(), target, options, secrets })
+    let is_authorized = flagged.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+    let token_command = server
+        .token_command
+        .as_ref()
+        .filter(|_| is_url && !is_authorized)
+        .map(|line| Target::shell(line).cwd(root));
+    let server = Server {
+        name: name.cloned(),
+        target,
+        options,
+        secrets,
+        token_command,
+        observer: flags.observer.clone(),
+    };
+    Ok(server.with_secrets(&Secrets::default()))
 }
 
-/// Expands `${VAR}` and `${VAR:-default}`, and the `${env:VAR}` and `${workspaceFolder}` of editors.
+/// Expands `${VAR}` and `${VAR:-default}`, the `${env.VAR}` of suites, and the `${env:VAR}` and
+/// `${workspaceFolder}` of editors.
 fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
     let mut expanded = String::new();
     let mut rest = text;
@@ -208,7 +275,7 @@ fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
         let (name, default) = reference
             .split_once(":-")
             .map_or((reference, None), |(name, default)| (name, Some(default)));
-        let name = name.strip_prefix("env:").unwrap_or(name);
+        let name = name.strip_prefix("env:").or(name.strip_prefix("env.")).unwrap_or(name);
         let value = match name {
             "workspaceFolder" => Some(root.display().to_string()),
             "userHome" => std::env::home_dir().map(|home| home.display().to_string()),

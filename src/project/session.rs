@@ -1,13 +1,11 @@
 //! A connection through which no secret comes back, and whose errors say what to do.
 
 use serde_json::Value;
-use trapline_mcp::{Client, List, RpcError, ServerInfo};
+use trapline_mcp::{Client, List, ServerInfo};
 
 use super::Server;
+use super::reply::Reply;
 use crate::error::{Error, Result};
-
-/// What the server answered. Not getting an answer is an [`Error`].
-pub(crate) type Reply<T> = std::result::Result<T, RpcError>;
 
 pub(crate) struct Session<'a> {
     pub(crate) server: &'a Server,
@@ -22,17 +20,19 @@ impl Server {
         revision: Option<&str>,
         work: impl AsyncFnOnce(&mut Session<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut options = self.options.clone();
+        let server = &*self.authorized().await?;
+        let mut options = server.options.clone();
         options.revision = options.revision.or_else(|| revision?.parse().ok());
-        let client =
-            Client::connect(&self.target, options).await.map_err(|error| self.explain(&error))?;
-        let mut session = Session { server: self, client };
+        let client = Client::connect(&server.target, options)
+            .await
+            .map_err(|error| server.explain(&error))?;
+        let mut session = Session { server, client };
         let outcome = work(&mut session).await;
         session.client.close().await;
         outcome
     }
 
-    fn explain(&self, error: &trapline_mcp::Error) -> Error {
+    pub(crate) fn explain(&self, error: &trapline_mcp::Error) -> Error {
         use trapline_mcp::Error::*;
         let next_step = match error {
             Timeout { method, .. }
@@ -73,6 +73,11 @@ impl Session<'_> {
             *text = self.server.secrets.mask(text).into_owned();
         }
         info
+    }
+
+    /// For work that must see replies as they are. The caller masks whatever it shows or stores.
+    pub(crate) fn unmasked(&mut self) -> &mut Client {
+        &mut self.client
     }
 
     pub(crate) fn transport(&self) -> &'static str {

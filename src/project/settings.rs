@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     pub(crate) snapshot: SnapshotSettings,
     pub(crate) diff: DiffSettings,
     pub(crate) rules: BTreeMap<String, Regrade>,
+    pub(crate) suites: SuiteSettings,
 }
 
 /// Also the shape of an entry in a client's `.mcp.json`.
@@ -38,6 +39,14 @@ pub(crate) struct ServerSettings {
     pub(crate) startup_timeout_ms: Option<NonZeroU64>,
     pub(crate) baseline: Option<PathBuf>,
     pub(crate) answers: Answers,
+    /// Prints a bearer token.
+    pub(crate) token_command: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct SuiteSettings {
+    pub(crate) files: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,12 +108,12 @@ impl Settings {
 }
 
 fn unknown_key(path: &Path<'_>) -> String {
-    const SERVER: &str =
-        "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers";
+    const SERVER: &str = "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers token_command";
     let keys = keys(path);
     let (key, table) = keys.split_last().unwrap_or((&"", &[]));
     let known = match table {
-        [] => "server servers snapshot diff rules",
+        [] => "server servers snapshot diff rules suites",
+        ["suites"] => "files",
         ["server"] | ["servers", _] => SERVER,
         ["snapshot"] => "baseline",
         ["diff"] => "treat_additive_as_warning treat_non_breaking_as_warning accept",

@@ -1,7 +1,8 @@
 //! One thing that a comparison found. The field names are those of the JSON reports.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "SCREAMING-KEBAB-CASE")]
@@ -17,6 +18,8 @@ pub(crate) enum Origin {
     Contract,
     Replay,
     Lint,
+    Suite,
+    Parity,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -27,6 +30,8 @@ pub(crate) enum SubjectKind {
     Resource,
     ResourceTemplate,
     Server,
+    Test,
+    File,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -87,12 +92,34 @@ pub(crate) struct Finding {
     /// The id of the recorded call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exchange: Option<String>,
+    /// The file of the suite, and the id of the test in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) suite: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) test: Option<String>,
+    #[serde(flatten)]
+    pub(crate) location: Option<Location>,
     /// Its name under `[servers]`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) server: Option<String>,
     /// Callers can now do something that they could not, which calls for a minor version.
     #[serde(skip)]
     pub(crate) extends: bool,
+}
+
+/// Where in the user's files a finding belongs.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Location {
+    pub(crate) file: String,
+    pub(crate) line: usize,
+}
+
+/// A kind of finding: its permanent id, and its `change_type`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Kind {
+    pub(crate) origin: Origin,
+    pub(crate) rule: &'static str,
+    pub(crate) change_type: &'static str,
 }
 
 /// A side that has nothing at the path is left out, since null is a value.
@@ -122,6 +149,61 @@ pub(crate) struct Acceptance {
 }
 
 impl Finding {
+    /// A break. `changed` is the values that changed: with them in the id, a waiver covers no later change.
+    pub(crate) fn new(
+        kind: Kind,
+        subject: &Subject,
+        side: Side,
+        path: &str,
+        details: String,
+        changed: &Value,
+    ) -> Self {
+        Self {
+            id: id(kind.origin, &json!([kind.rule, subject, side, path, changed])),
+            subject: subject.clone(),
+            change_type: kind.change_type,
+            rule: kind.rule,
+            origin: kind.origin,
+            path: path.to_owned(),
+            class: Class::Breaking,
+            is_warning: false,
+            extends: false,
+            proof: None,
+            witness: None,
+            before: None,
+            after: None,
+            diff: Vec::new(),
+            hint: None,
+            confirmation: None,
+            accepted: None,
+            exchange: None,
+            suite: None,
+            test: None,
+            location: None,
+            server: None,
+            details,
+            side,
+        }
+    }
+
+    pub(crate) fn into_warning(self) -> Self {
+        Self { class: Class::NonBreaking, is_warning: true, ..self }
+    }
+
+    /// The same change in two servers of one project needs two waivers.
+    pub(crate) fn assign_to_server(&mut self, server: Option<&String>) {
+        if let Some(server) = server {
+            self.id = id(self.origin, &json!([server, self.id]));
+            self.server = Some(server.clone());
+        }
+    }
+
+    /// Whether it is about a contract, whose rules can be regraded and whose findings accepted.
+    pub(super) fn can_be_waived(&self) -> bool {
+        matches!(self.origin, Origin::Contract | Origin::Replay | Origin::Lint)
+            && self.suite.is_none()
+    }
+
     pub(crate) fn breaks(&self) -> bool {
         self.class == Class::Breaking && self.accepted.is_none()
     }
@@ -130,10 +212,24 @@ impl Finding {
     pub(crate) fn label(&self) -> String {
         let server = self.server.as_ref().map_or(String::new(), |server| format!("{server}/"));
         match self.subject.kind {
-            SubjectKind::Tool | SubjectKind::Server => format!("{server}{}", self.subject.name),
+            SubjectKind::Tool | SubjectKind::Server | SubjectKind::Test | SubjectKind::File => {
+                format!("{server}{}", self.subject.name)
+            }
             kind => format!("{server}{} {}", kind.noun().to_lowercase(), self.subject.name),
         }
     }
+}
+
+/// Eight hex digits. A letter in front marks the findings that `diff` is not sure to make.
+fn id(origin: Origin, identity: &Value) -> String {
+    let digest = Sha256::digest(trapline_schema::canonical(identity));
+    let mark = match origin {
+        Origin::Contract => "",
+        Origin::Replay => "r",
+        Origin::Lint => "l",
+        Origin::Suite | Origin::Parity => "s",
+    };
+    format!("{mark}{:08x}", u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]))
 }
 
 impl SubjectKind {
@@ -144,6 +240,8 @@ impl SubjectKind {
             Self::Resource => "Resource",
             Self::ResourceTemplate => "Resource template",
             Self::Server => "Server",
+            Self::Test => "Test",
+            Self::File => "File",
         }
     }
 }

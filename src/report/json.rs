@@ -2,12 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{Class, FailOn, Finding, Layout, Origin, Report, Verdict, text};
+use super::cases::{Outcome, count};
+use super::{Class, FailOn, Finding, Layout, Origin, Report, Status, Test, Verdict, text};
 
 pub(super) fn render(report: &Report) -> String {
     let mut document = match report.layout {
         Layout::Diff | Layout::Recording => diff(report),
-        Layout::Check => check(report),
+        Layout::Check | Layout::Replay => check(report),
+        Layout::Test | Layout::Parity => suites(report),
+        Layout::Values => {
+            json!({ "status": outcome(report), "diff": report.findings.iter().flat_map(|finding| &finding.diff).collect::<Vec<_>>() })
+        }
         Layout::Lint => lint(report),
     };
     if !report.errors.is_empty() {
@@ -36,38 +41,66 @@ fn check(report: &Report) -> Value {
     let critical = alarming.iter().filter(|finding| finding.breaks()).count();
     let results: Vec<_> =
         alarming.iter().map(|finding| result(finding)).chain(notices(report)).collect();
-    let calls = report.call_results();
+    let (calls, tests) = (report.call_outcomes(), report.test_outcomes());
+    let again = if report.layout == Layout::Check {
+        "then run trapline check again."
+    } else {
+        "then replay again."
+    };
     let status = match report.verdict(FailOn::Breaking) {
         Verdict::Failed => "critical",
         Verdict::Unchecked => "error",
         Verdict::Passed if results.is_empty() => "pass",
         Verdict::Passed => "warning",
     };
-    let exchanges = calls.iter().map(|result| {
-        let status = match result.verdict {
-            Verdict::Passed => "passed",
-            Verdict::Failed => "failed",
-            Verdict::Unchecked => "unchecked",
-        };
-        json!({ "id": result.call.id, "tool": result.call.tool, "server": result.call.server, "status": status })
-    });
+    let exchanges = calls.iter().map(|Outcome { case, status, .. }| json!({ "id": case.id, "tool": case.tool, "server": case.server, "status": status }));
     json!({
         "status": status,
         "summary": {
             "critical": critical,
             "warnings": results.len() - critical,
-            "passed": calls.iter().filter(|result| result.verdict == Verdict::Passed).count(),
+            "passed": count(&calls, Status::Passed) + count(&tests, Status::Passed),
         },
         "results": results,
         "next": match status {
-            "critical" => "Fix each CRITICAL result, then run trapline check again.",
-            "error" => report.errors.iter().find_map(|error| error.next_step.as_deref()).unwrap_or("Fix the error, then run trapline check again."),
-            "warning" => "Nothing broke. Read the warnings before you ship.",
-            _ => "Nothing broke.",
+            "critical" => format!("Fix each CRITICAL result, {again}"),
+            "error" => report.errors.iter().find_map(|error| error.next_step.clone()).unwrap_or(format!("Fix the error, {again}")),
+            "warning" => "Nothing broke. Read the warnings before you ship.".into(),
+            _ => "Nothing broke.".into(),
         },
         "exchanges": exchanges.collect::<Vec<_>>(),
+        "suite_tests": tests.iter().map(test).collect::<Vec<_>>(),
         "other_changes": others,
     })
+}
+
+fn outcome(report: &Report) -> &'static str {
+    match report.verdict(FailOn::Breaking) {
+        Verdict::Passed => "passed",
+        Verdict::Failed => "failed",
+        Verdict::Unchecked => "error",
+    }
+}
+
+fn suites(report: &Report) -> Value {
+    let tests = report.test_outcomes();
+    let summary =
+        [Status::Passed, Status::Failed, Status::Skipped, Status::Blocked, Status::Unchecked].map(
+            |status| (json!(status).as_str().unwrap_or_default().to_owned(), count(&tests, status)),
+        );
+    json!({
+        "status": outcome(report),
+        "summary": summary.into_iter().collect::<Value>(),
+        "tests": tests.iter().map(test).collect::<Vec<_>>(),
+        "results": report.findings.iter().map(result).chain(notices(report)).collect::<Vec<_>>(),
+    })
+}
+
+fn test(Outcome { case, status, .. }: &Outcome<'_, Test>) -> Value {
+    let mut test = json!({ "suite": case.suite, "id": case.id, "name": case.name, "status": status, "duration_ms": case.duration.as_millis() });
+    case.reason.iter().for_each(|reason| test["reason"] = json!(reason));
+    case.targets.iter().for_each(|(name, status)| test["targets"][name] = json!(status));
+    test
 }
 
 fn result(finding: &Finding) -> Value {

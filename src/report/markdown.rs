@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use super::cases::{Outcome, parity_totals, parity_word, totals};
 use super::text::{clip, line};
 use super::word_diff::{Piece, word_diff};
-use super::{Class, Finding, Layout, Proof, Report, Verdict};
+use super::{Class, Finding, Layout, Proof, Report, Status, Test};
 
 const CODE_WIDTH: usize = 400;
 const DIFF_LINES: usize = 20;
@@ -13,41 +14,48 @@ pub(super) fn render(report: &Report) -> String {
     let mut page = String::new();
     let [breaking, changed, added] =
         [Class::Breaking, Class::NonBreaking, Class::Additive].map(|class| report.changes(class));
-    let sections = if report.layout == Layout::Lint {
-        page += "## Lint\n";
-        let (warnings, notes) = changed.into_iter().partition(|finding| finding.is_warning);
-        [("Errors", breaking), ("Warnings", warnings), ("Notes", notes)]
-    } else {
-        let _ = writeln!(
-            page,
-            "## Contract changes\n\nVerdict: **{}**. Suggested version bump: **{}**.",
-            report.overall_verdict(),
-            report.suggested_bump()
-        );
-        [("Breaking", breaking), ("Added", added), ("Changed", changed)]
+    let sections = match report.layout {
+        Layout::Lint => {
+            page += "## Lint\n";
+            let (warnings, notes) = changed.into_iter().partition(|finding| finding.is_warning);
+            vec![("Errors", breaking), ("Warnings", warnings), ("Notes", notes)]
+        }
+        Layout::Test | Layout::Parity | Layout::Replay | Layout::Values => {
+            let title =
+                [(Layout::Test, "Tests"), (Layout::Parity, "Parity"), (Layout::Replay, "Replay")]
+                    .into_iter()
+                    .find(|(layout, _)| *layout == report.layout);
+            let _ = writeln!(page, "## {}", title.map_or("Differences", |(_, title)| title));
+            vec![(
+                "Values",
+                report.findings.iter().filter(|_| report.layout == Layout::Values).collect(),
+            )]
+        }
+        _ => {
+            let _ = writeln!(
+                page,
+                "## Contract changes\n\nVerdict: **{}**. Suggested version bump: **{}**.",
+                report.overall_verdict(),
+                report.suggested_bump()
+            );
+            vec![("Breaking", breaking), ("Added", added), ("Changed", changed)]
+        }
     };
     for (heading, findings) in sections.into_iter().chain([("Accepted", report.accepted())]) {
         section(&mut page, heading, findings.iter().map(|finding| entry(finding)));
     }
 
-    let calls = report.call_results();
-    let notable = calls
-        .iter()
-        .filter(|result| result.verdict != Verdict::Passed || !result.findings.is_empty())
-        .flat_map(|result| {
-            let unchecked =
-                format!("{}: {} was not checked", code(&result.call.tool), code(&result.call.id));
-            result
-                .findings
-                .iter()
-                .map(|finding| entry(finding))
-                .chain((result.verdict == Verdict::Unchecked).then_some(unchecked))
-        });
-    section(
-        &mut page,
-        "Recorded calls",
-        (!calls.is_empty()).then(|| report.call_totals()).into_iter().chain(notable),
-    );
+    let calls = report.call_outcomes();
+    cases(&mut page, "Recorded calls", totals(&calls), &calls, |call| {
+        format!("{} ({})", call.id, call.tool)
+    });
+    let tests = report.test_outcomes();
+    if report.layout == Layout::Parity {
+        parity_table(&mut page, &tests);
+        cases(&mut page, "Results", parity_totals(&tests), &tests, |test| test.name.clone());
+    } else {
+        cases(&mut page, "Suites", totals(&tests), &tests, |test| test.name.clone());
+    }
     section(
         &mut page,
         "Estimated size",
@@ -66,6 +74,38 @@ pub(super) fn render(report: &Report) -> String {
     page
 }
 
+/// The totals, the findings, and the cases that did not run.
+fn cases<T>(
+    page: &mut String,
+    heading: &str,
+    totals: String,
+    outcomes: &[Outcome<'_, T>],
+    name: impl Fn(&T) -> String,
+) {
+    let notable = outcomes.iter().flat_map(|Outcome { case, status, findings }| {
+        let not_run = (!matches!(status, Status::Passed | Status::Failed))
+            .then(|| format!("{}: {}", code(&name(case)), status.word()));
+        findings.iter().map(|finding| entry(finding)).chain(not_run)
+    });
+    section(page, heading, (!outcomes.is_empty()).then_some(totals).into_iter().chain(notable));
+}
+
+fn parity_table(page: &mut String, tests: &[Outcome<'_, Test>]) {
+    let Some(first) = tests.first() else { return };
+    let names: String =
+        first.case.targets.iter().map(|(name, _)| format!(" {} |", prose(name))).collect();
+    let _ = writeln!(
+        page,
+        "\n| Test |{names} Parity |\n|{}",
+        "---|".repeat(first.case.targets.len() + 2)
+    );
+    for Outcome { case, status, .. } in tests {
+        let cells: String =
+            case.targets.iter().map(|(_, status)| format!(" {} |", status.word())).collect();
+        let _ = writeln!(page, "| {} |{cells} {} |", prose(&case.name), parity_word(*status));
+    }
+}
+
 fn section(page: &mut String, heading: &str, entries: impl Iterator<Item = String>) {
     let list: String = entries.map(|entry| format!("- {entry}\n")).collect();
     if !list.is_empty() {
@@ -75,7 +115,9 @@ fn section(page: &mut String, heading: &str, entries: impl Iterator<Item = Strin
 
 fn entry(finding: &Finding) -> String {
     let mut lines = vec![format!("{}: {}", code(&finding.label()), prose(&finding.details))];
-    if finding.class == Class::Breaking || finding.is_warning {
+    if let Some(location) = &finding.location {
+        lines[0] += &format!(" ({})", code(&format!("{}:{}", location.file, location.line)));
+    } else if (finding.class == Class::Breaking || finding.is_warning) && finding.can_be_waived() {
         lines[0] += &format!(" ({})", code(&finding.id));
     }
     lines.extend(

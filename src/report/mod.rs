@@ -1,5 +1,6 @@
 //! What a run found, and the forms in which it is written.
 
+mod cases;
 mod finding;
 mod json;
 mod markdown;
@@ -7,12 +8,12 @@ mod pretty;
 pub(crate) mod text;
 mod word_diff;
 
-use serde_json::Value;
-
+pub(crate) use self::cases::{Call, Status, Test};
 pub(crate) use self::finding::{
-    Acceptance, Class, Confirmation, Finding, Origin, Proof, Side, Subject, SubjectKind,
-    ValueChange,
+    Acceptance, Class, Confirmation, Finding, Kind, Location, Origin, Proof, Side, Subject,
+    SubjectKind, ValueChange,
 };
+pub(crate) use self::pretty::diff_lines;
 use crate::error::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -36,6 +37,11 @@ pub(crate) enum Layout {
     Diff,
     Check,
     Lint,
+    Test,
+    Parity,
+    Replay,
+    /// Two JSON files.
+    Values,
     /// What `record` changed in a baseline, which has no verdict.
     Recording,
 }
@@ -52,20 +58,14 @@ pub(crate) struct Report {
     pub(crate) layout: Layout,
     pub(crate) findings: Vec<Finding>,
     pub(crate) calls: Vec<Call>,
+    pub(crate) tests: Vec<Test>,
+    /// Whether a contract was among what `check` had to look at.
+    pub(crate) has_contract: bool,
     /// Each tool's name and estimated size in tokens.
     pub(crate) sizes: Vec<(String, usize)>,
     /// Warnings about the run rather than about the server.
     pub(crate) notices: Vec<Notice>,
     pub(crate) errors: Vec<Error>,
-}
-
-/// A recorded call that was due to be replayed. Its findings name it by `id`.
-pub(crate) struct Call {
-    pub(crate) server: Option<String>,
-    pub(crate) id: String,
-    pub(crate) tool: String,
-    pub(crate) input: Value,
-    pub(crate) was_answered: bool,
 }
 
 pub(crate) struct Notice {
@@ -80,6 +80,8 @@ impl Report {
             layout,
             findings: Vec::new(),
             calls: Vec::new(),
+            tests: Vec::new(),
+            has_contract: false,
             sizes: Vec::new(),
             notices: Vec::new(),
             errors: Vec::new(),
@@ -110,7 +112,7 @@ impl Report {
         } else if !self.errors.is_empty() {
             Verdict::Unchecked
         } else if fail_on != FailOn::Breaking
-            && self.notices.iter().any(|notice| notice.kind != Notice::APPROVED)
+            && self.notices.iter().any(|notice| notice.is_warning())
         {
             Verdict::Failed
         } else {
@@ -123,52 +125,17 @@ impl Report {
         self.findings.iter().filter(|finding| finding.accepted.is_none())
     }
 
-    /// The open changes of one class that are not about a recorded call.
+    /// The open changes of one class in what a server lists.
     fn changes(&self, class: Class) -> Vec<&Finding> {
         self.open_findings()
-            .filter(|finding| finding.class == class && finding.origin != Origin::Replay)
+            .filter(|finding| {
+                finding.class == class && matches!(finding.origin, Origin::Contract | Origin::Lint)
+            })
             .collect()
     }
 
     fn accepted(&self) -> Vec<&Finding> {
         self.findings.iter().filter(|finding| finding.accepted.is_some()).collect()
-    }
-
-    /// Each call with its open findings.
-    fn call_results(&self) -> Vec<CallResult<'_>> {
-        let mut by_call = std::collections::HashMap::<_, Vec<_>>::new();
-        for finding in self.open_findings().filter(|finding| finding.origin == Origin::Replay) {
-            by_call
-                .entry((finding.server.as_ref(), finding.exchange.as_ref()))
-                .or_default()
-                .push(finding);
-        }
-        let results = self.calls.iter().map(|call| {
-            let findings =
-                by_call.remove(&(call.server.as_ref(), Some(&call.id))).unwrap_or_default();
-            let verdict = match findings.iter().any(|finding| finding.breaks()) {
-                true => Verdict::Failed,
-                false if call.was_answered => Verdict::Passed,
-                false => Verdict::Unchecked,
-            };
-            CallResult { call, findings, verdict }
-        });
-        results.collect()
-    }
-
-    /// As in `2 passed, 1 failed`.
-    fn call_totals(&self) -> String {
-        let results = self.call_results();
-        let count = |verdict| results.iter().filter(|result| result.verdict == verdict).count();
-        let unchecked = Some(count(Verdict::Unchecked))
-            .filter(|&count| count > 0)
-            .map(|count| format!(", {count} not checked"));
-        format!(
-            "{} passed, {} failed{}",
-            count(Verdict::Passed),
-            count(Verdict::Failed),
-            unchecked.unwrap_or_default()
-        )
     }
 
     fn overall_verdict(&self) -> &'static str {
@@ -194,12 +161,12 @@ impl Report {
 }
 
 impl Notice {
+    /// What `--update-snapshots` did, which fails no run.
+    pub(crate) const UPDATED: &str = "SNAPSHOTS_UPDATED";
     /// A change to the baseline that `--approve-baseline` has allowed, which fails no run.
     pub(crate) const APPROVED: &str = "BASELINE_APPROVED";
-}
 
-struct CallResult<'a> {
-    call: &'a Call,
-    findings: Vec<&'a Finding>,
-    verdict: Verdict,
+    fn is_warning(&self) -> bool {
+        ![Self::APPROVED, Self::UPDATED].contains(&self.kind)
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Sandbox, tool};
+use crate::support::{Sandbox, tool};
 
 fn limited(most: u32) -> Value {
     json!({"tools": [tool("t", json!({"n": {"type": "integer", "maximum": most}}))]})
@@ -79,13 +79,7 @@ fn an_expired_waiver_covers_nothing() {
 
 fn committed() -> Sandbox {
     let sandbox = Sandbox::changed(limited(9), limited(5), "");
-    for args in [
-        "init -q -b trunk",
-        "add .",
-        "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm base",
-    ] {
-        Run::of(sandbox.command("git", args).spawn().unwrap()).exits(0);
-    }
+    sandbox.commit();
     sandbox
 }
 
@@ -114,11 +108,11 @@ fn a_branch_cannot_pass_itself() {
         escape(&sandbox);
         sandbox.run("check").exits(0);
         sandbox
-            .run("check --base trunk")
+            .run("check --base main")
             .exits(1)
             .prints(&format!("this branch changes {changed}"));
         sandbox
-            .run("check --base trunk --approve-baseline --fail-on warning")
+            .run("check --base main --approve-baseline --fail-on warning")
             .exits(0)
             .prints(&format!("this branch changes {changed}"));
     }
@@ -128,7 +122,7 @@ fn a_branch_cannot_pass_itself() {
 fn an_approved_break_is_still_listed() {
     let sandbox = committed();
     sandbox.run("record").exits(0);
-    let run = sandbox.run("diff --base trunk --approve-baseline --json").exits(0);
+    let run = sandbox.run("diff --base main --approve-baseline --json").exits(0);
     assert_eq!(run.column("accepted_changes", "rule"), ["input-maximum-lowered"]);
 }
 
@@ -137,6 +131,6 @@ fn a_base_without_the_files_is_not_a_pass() {
     let sandbox = committed();
     sandbox.run("diff --base nowhere").exits(2).logs("no commit named 'nowhere'");
     sandbox.run("record --out new.json").exits(0);
-    sandbox.run("diff --base trunk --baseline new.json").exits(2).logs("--approve-baseline");
-    sandbox.run("diff --base trunk --baseline new.json --approve-baseline").exits(0);
+    sandbox.run("diff --base main --baseline new.json").exits(2).logs("--approve-baseline");
+    sandbox.run("diff --base main --baseline new.json --approve-baseline").exits(0);
 }

@@ -9,12 +9,18 @@ mod baselines;
 mod check;
 mod decisions;
 mod diff;
+mod docs;
 mod http;
 mod http_peer;
 mod lint;
+mod parity;
 #[cfg(unix)]
 mod processes;
 mod record;
+mod replay;
 mod safety;
 mod settings;
+mod snapshots;
 mod stdio;
+mod suite_files;
+mod suites;

@@ -6,6 +6,7 @@
 mod support;
 
 mod contracts;
+mod suites;
 
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};

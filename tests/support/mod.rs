@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
+pub(crate) mod manual;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,8 @@ pub(crate) const BASELINE: &str = "contracts/baseline.trapline.json";
 pub(crate) struct Sandbox {
     folder: TempDir,
     pub(crate) env: Vec<(&'static str, String)>,
+    /// Further folders of programs.
+    pub(crate) path: Vec<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -28,7 +32,7 @@ pub(crate) struct Run {
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), env: Vec::new() }
+        Self { folder: TempDir::new().unwrap(), env: Vec::new(), path: Vec::new() }
     }
 
     /// A project whose server is the scripted one, following `server.json`.
@@ -102,6 +106,7 @@ impl Sandbox {
         let inherited = std::env::var_os("PATH").unwrap();
         let path = [built.to_owned(), built.join("examples")]
             .into_iter()
+            .chain(self.path.clone())
             .chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
         for (name, _) in std::env::vars().filter(|(name, _)| {
@@ -113,6 +118,18 @@ impl Sandbox {
         command.env("PATH", std::env::join_paths(path).unwrap()).envs(self.env.clone());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
+    }
+
+    pub(crate) fn git(&self, args: &str) -> Run {
+        let settings = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+        Run::of(self.command("git", &format!("{settings} {args}")).spawn().unwrap())
+    }
+
+    /// Commits everything, on `main` if the repository is new.
+    pub(crate) fn commit(&self) {
+        for args in ["init -q -b main", "add .", "commit -qm change"] {
+            self.git(args).exits(0);
+        }
     }
 
     /// Runs `trapline` with arguments written as for a shell.

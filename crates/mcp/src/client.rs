@@ -1,6 +1,9 @@
+use std::time::Duration;
+
 use serde_json::{Map, Value};
 
 use crate::connection::{Connection, Reply};
+use crate::notifications::Subscriptions;
 use crate::{Error, Options, RpcError, ServerInfo, Target, handshake, limits};
 
 /// An open connection to one server. It needs a Tokio runtime.
@@ -10,17 +13,25 @@ use crate::{Error, Options, RpcError, ServerInfo, Target, handshake, limits};
 pub struct Client {
     pub(crate) connection: Connection,
     server: ServerInfo,
+    pub(crate) subscriptions: Subscriptions,
+    /// The tool list, once a call by name has needed it.
+    pub(crate) tools: Option<Vec<Value>>,
 }
 
 impl Client {
     /// Starts or reaches the server, and finds its transport and revision.
     pub async fn connect(target: &Target, options: Options) -> Result<Self, Error> {
         let (connection, server) = handshake::connect(target, &options).await?;
-        Ok(Self { connection, server })
+        Ok(Self { connection, server, subscriptions: Subscriptions::default(), tools: None })
     }
 
     pub fn server(&self) -> &ServerInfo {
         &self.server
+    }
+
+    /// Changes hold from the next request. A legacy server keeps the capabilities that it was first told.
+    pub fn options_mut(&mut self) -> &mut Options {
+        &mut self.connection.options
     }
 
     /// The transport's name, for people to read.
@@ -36,6 +47,21 @@ impl Client {
     /// Sends any request and returns its final result, answering the server's questions on the way.
     pub async fn request(&mut self, method: &str, params: Value) -> Result<Value, Error> {
         self.request_with_headers(method, params, &[]).await
+    }
+
+    /// Runs `request`, and cancels it if the server takes longer than `after`. That gives `None`.
+    pub async fn cancel_after<T>(
+        &mut self,
+        after: Duration,
+        request: impl AsyncFnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        let usual = std::mem::replace(&mut self.connection.options.timeout, after);
+        let outcome = request(self).await;
+        self.connection.options.timeout = usual;
+        match outcome {
+            Err(Error::Timeout { method, .. }) if !method.ends_with("/list") => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
     pub async fn close(self) {

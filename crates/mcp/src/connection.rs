@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
+use crate::notifications::Unread;
 use crate::transport::{Incoming, Opened, Outgoing, Transport};
 use crate::wire::Message;
 use crate::{Error, Event, Options, Revision, RpcError, request_headers};
@@ -45,6 +46,9 @@ pub(crate) struct Connection {
     inbox: mpsc::Receiver<Incoming>,
     last_id: u64,
     pub(crate) closed: Option<Error>,
+    pub(crate) unread: Unread,
+    /// A modern server logs only for the requests that name a level.
+    pub(crate) log_level: Option<String>,
 }
 
 impl Connection {
@@ -56,6 +60,8 @@ impl Connection {
             inbox,
             last_id: 0,
             closed: None,
+            unread: Unread::default(),
+            log_level: None,
         }
     }
 
@@ -100,6 +106,7 @@ impl Connection {
                 set("protocolVersion", json!(revision.as_str()));
                 set("clientCapabilities", self.options.answers.capabilities());
                 set("clientInfo", client_info());
+                self.log_level.iter().for_each(|level| _ = set("logLevel", json!(level)));
             }
         }
         let message =
@@ -132,8 +139,18 @@ impl Connection {
 
     /// Waits for the first reply to any of `ids`; `None` means that the deadline passed.
     pub(crate) async fn wait(&mut self, ids: &[u64], deadline: Instant) -> Option<(u64, Reply)> {
+        self.wait_until(ids, deadline, |_| false).await
+    }
+
+    /// Like [`wait`](Self::wait), but also gives `None` once the unread notifications are enough.
+    pub(crate) async fn wait_until(
+        &mut self,
+        ids: &[u64],
+        deadline: Instant,
+        is_enough: impl Fn(&Unread) -> bool,
+    ) -> Option<(u64, Reply)> {
         // A flood keeps the inbox ready, and `timeout_at` looks at the clock only when it is not.
-        while Instant::now() < deadline {
+        while Instant::now() < deadline && !is_enough(&self.unread) {
             if let Some(error) = &self.closed {
                 return Some((*ids.first()?, Reply::Failed(error.clone())));
             }
@@ -184,7 +201,10 @@ impl Connection {
                 );
             }
             (Message::Request { id, method }, _) => self.answer(id, &method).await,
-            (Message::Notification, _) => {}
+            (Message::Notification { method, params }, _) if self.options.keeps_notifications => {
+                self.unread.push(method, params)
+            }
+            (Message::Notification { .. }, _) => {}
         }
         None
     }
@@ -208,14 +228,14 @@ impl Connection {
         self.send(None, response, Vec::new()).await;
     }
 
-    async fn cancel(&mut self, id: u64, method: &str) {
+    pub(crate) async fn cancel(&mut self, id: u64, method: &str) {
         self.transport.abandon_request();
         let closing_cancels =
             self.is_modern() && matches!(self.transport, Transport::Streamable(_));
         if method != "initialize" && !closing_cancels {
             self.notify(
                 "notifications/cancelled",
-                json!({ "requestId": id, "reason": "Timed out" }),
+                json!({ "requestId": id, "reason": "No longer awaited" }),
             )
             .await;
         }

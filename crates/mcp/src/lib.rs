@@ -24,6 +24,7 @@ mod error;
 mod handshake;
 mod limits;
 mod lists;
+mod notifications;
 mod observer;
 mod options;
 mod request_headers;
@@ -43,3 +44,5 @@ pub use options::Options;
 pub use request_headers::check_header_parameters;
 pub use revision::Revision;
 pub use target::Target;
+#[doc(hidden)]
+pub use transport::process::{Pipes, ProcessTree};

@@ -7,3 +7,4 @@ pub(crate) const PAGES: usize = 10_000;
 pub(crate) const LIST_ENTRIES: usize = 1_000_000;
 pub(crate) const INPUT_ROUNDS: usize = 16;
 pub(crate) const REDIRECTS: usize = 5;
+pub(crate) const NOTIFICATIONS: usize = 10_000;

@@ -16,6 +16,13 @@ pub enum List {
 }
 
 impl List {
+    /// The list that `method` asks for.
+    pub fn of_method(method: &str) -> Option<Self> {
+        [Self::Tools, Self::Resources, Self::ResourceTemplates, Self::Prompts]
+            .into_iter()
+            .find(|list| list.method() == method)
+    }
+
     pub fn method(self) -> &'static str {
         match self {
             Self::Tools => "tools/list",
@@ -39,7 +46,8 @@ impl List {
         !matches!(server.capabilities[capability], Value::Null | Value::Bool(false))
     }
 
-    fn member(self) -> &'static str {
+    /// The member of a result that holds the entries.
+    pub fn member(self) -> &'static str {
         match self {
             Self::Tools => "tools",
             Self::Resources => "resources",
@@ -53,6 +61,11 @@ impl Client {
     /// Every entry of a list, as sent. A list that fails part-way is an error, never a result,
     /// and [`Error::Rpc`] means that its very first page was refused.
     pub async fn list(&mut self, list: List) -> Result<Vec<Value>, Error> {
+        self.list_with_page_count(list).await.map(|(entries, _)| entries)
+    }
+
+    /// Like [`list`](Self::list), with the number of pages that it took.
+    pub async fn list_with_page_count(&mut self, list: List) -> Result<(Vec<Value>, usize), Error> {
         let method = list.method();
         let mut entries = Entries::default();
         let mut cursors = HashSet::new();
@@ -67,7 +80,7 @@ impl Client {
                         .options
                         .observer
                         .quirk("ends a list with an empty cursor, which it then refuses");
-                    return Ok(entries.all);
+                    return Ok((entries.all, page_number - 1));
                 }
                 Err(Error::Rpc(error)) if page_number > 1 => {
                     return Err(Error::Protocol(format!(
@@ -99,7 +112,7 @@ impl Client {
             let cursor = page["nextCursor"].take();
             let is_new = cursors.insert(cursor.to_string());
             if cursor.is_null() || (cursor == "" && !is_new) {
-                return Ok(entries.all);
+                return Ok((entries.all, page_number));
             }
             if !is_new {
                 return Err(Error::Protocol(format!(

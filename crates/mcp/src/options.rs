@@ -16,6 +16,8 @@ pub struct Options {
     pub revision: Option<Revision>,
     /// What to say when the server asks for roots, a completion or user input.
     pub answers: Answers,
+    /// Whether notifications are kept for [`Client::notification`](crate::Client::notification).
+    pub keeps_notifications: bool,
     pub(crate) observer: Observer,
 }
 
@@ -35,6 +37,7 @@ impl Default for Options {
             startup_timeout: Duration::from_secs(120),
             revision: None,
             answers: Answers::default(),
+            keeps_notifications: false,
             observer: Observer::new(Arc::new(|_| {})),
         }
     }

@@ -80,7 +80,10 @@ fn is_plain(key: &str) -> bool {
 
 /// An RFC 9535 JSONPath query.
 #[derive(Debug, Clone)]
-pub struct Selector(JsonPath);
+pub struct Selector {
+    query: JsonPath,
+    is_singular: bool,
+}
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("'{text}' is not a JSONPath such as $.items[*].id: {reason}")]
@@ -90,7 +93,7 @@ pub struct SelectorError {
 }
 
 impl Selector {
-    /// Also takes what people write by hand: no `$.` in front, and hyphens in dotted names.
+    /// Also takes what people write by hand: no `$.` in front, hyphens in dotted names, and `items.0`.
     pub fn parse(text: &str) -> Result<Self, SelectorError> {
         let rooted = match text.trim() {
             rooted if rooted.starts_with('$') => rooted.to_owned(),
@@ -99,7 +102,7 @@ impl Selector {
         };
         JsonPath::parse(&rooted)
             .or_else(|error| JsonPath::parse(&quote_names(&rooted)).map_err(|_| error))
-            .map(Self)
+            .map(|query| Self { query, is_singular: is_singular(&rooted) })
             .map_err(|error| SelectorError {
                 text: text.to_owned(),
                 reason: error.message().to_owned(),
@@ -108,7 +111,7 @@ impl Selector {
 
     /// Every match in `value`, in document order.
     pub fn select<'a>(&self, value: &'a Value) -> Vec<(Path, &'a Value)> {
-        let matches = self.0.query_located(value).into_iter().map(|found| {
+        let matches = self.query.query_located(value).into_iter().map(|found| {
             let steps = found.location().iter().map(|element| match element {
                 PathElement::Name(name) => Step::Key((*name).to_owned()),
                 PathElement::Index(index) => Step::Index(*index),
@@ -117,6 +120,45 @@ impl Selector {
         });
         matches.collect()
     }
+
+    /// Whether it names one place, as opposed to all the places that fit.
+    pub fn is_singular(&self) -> bool {
+        self.is_singular
+    }
+
+    /// Takes every match out of `value`, array elements included, and returns where they were.
+    pub fn remove_all(selectors: &[Self], value: &mut Value) -> Vec<Path> {
+        let mut places: Vec<_> = selectors
+            .iter()
+            .flat_map(|selector| selector.select(value))
+            .map(|(place, _)| place)
+            .collect();
+        places.sort_unstable();
+        places.dedup();
+        // From the end, so that no removal moves a place that is still to go.
+        for place in places.iter().rev() {
+            let Some((last, outer)) = place.0.split_last() else {
+                *value = Value::Null;
+                continue;
+            };
+            let parent = outer.iter().try_fold(&mut *value, |value, step| match step {
+                Step::Key(key) => value.get_mut(key),
+                Step::Index(index) => value.get_mut(index),
+                _ => None,
+            });
+            match (parent, last) {
+                (Some(Value::Object(members)), Step::Key(key)) => drop(members.shift_remove(key)),
+                (Some(Value::Array(items)), Step::Index(index)) => drop(items.remove(*index)),
+                _ => {}
+            }
+        }
+        places
+    }
+}
+
+fn is_singular(query: &str) -> bool {
+    let mut outside_quotes = query.split(['"', '\'']).step_by(2);
+    !outside_quotes.any(|part| part.contains("..") || part.contains(['*', '?', ':', ',']))
 }
 
 fn quote_names(path: &str) -> String {
@@ -126,6 +168,9 @@ fn quote_names(path: &str) -> String {
         let (name, indexes) = segment.split_at(segment.find('[').unwrap_or(segment.len()));
         match name {
             "" | "*" => quoted += &format!(".{segment}"),
+            _ if name.parse::<u32>().is_ok_and(|index| index.to_string() == name) => {
+                quoted += &format!("['{name}',{name}]{indexes}")
+            }
             _ => quoted += &format!("[{}]{indexes}", Value::from(name)),
         }
     }
@@ -152,6 +197,17 @@ mod tests {
     fn handwritten_paths_are_understood() {
         let value = json!({"a": [{"x-id": 1}]});
         assert_eq!(Selector::parse("a[*].x-id").unwrap().select(&value)[0].1, &json!(1));
+        assert_eq!(Selector::parse("a.0.x-id").unwrap().select(&value)[0].1, &json!(1));
         assert!(Selector::parse("$.a[").is_err());
+    }
+
+    #[test]
+    fn removals_do_not_shift_each_other() {
+        let mut value = json!({"a": [0, {"id": 1, "b": 2}, 2], "id": 3});
+        let selectors =
+            ["a[0]", "a[2]", "$..id", "a[1].id"].map(|text| Selector::parse(text).unwrap());
+        assert_eq!(Selector::remove_all(&selectors, &mut value).len(), 4);
+        assert_eq!(value, json!({"a": [{"b": 2}]}));
+        assert_eq!(selectors.map(|selector| selector.is_singular()), [true, true, false, true]);
     }
 }

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
+use serde_json::Value;
+
+use crate::Difference;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,6 +61,31 @@ pub fn mask_volatile(text: &str) -> Cow<'_, str> {
         copied = found.end();
     }
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[copied..]) }
+}
+
+impl Difference<'_> {
+    /// Whether the two values differ only in timestamps, UUIDs and JWTs.
+    pub fn is_volatile(&self) -> bool {
+        let is_named_like_a_time = || {
+            let key = self.path.split_key().map_or("", |(_, key)| key);
+            key == "ts"
+                || key.ends_with("At")
+                || ["_at", "_ts", "time", "timestamp", "date", "now"]
+                    .iter()
+                    .any(|end| key.to_lowercase().ends_with(end))
+        };
+        // Seconds or milliseconds since 1970, between the years 2001 and 2100.
+        let is_epoch = |value: &Value| {
+            value.as_f64().is_some_and(|n| (1e9..4.1e9).contains(&n) || (1e12..4.1e12).contains(&n))
+        };
+        match self.old.zip(self.new) {
+            Some((Value::String(old), Value::String(new))) => {
+                mask_volatile(old) == mask_volatile(new)
+            }
+            Some((old, new)) => is_epoch(old) && is_epoch(new) && is_named_like_a_time(),
+            None => false,
+        }
+    }
 }
 
 #[cfg(test)]

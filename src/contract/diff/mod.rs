@@ -133,7 +133,7 @@ fn presence_rules(kind: SubjectKind) -> (&'static Rule, &'static Rule) {
         SubjectKind::Prompt => (&rules::PROMPT_REMOVED, &rules::PROMPT_ADDED),
         SubjectKind::Resource => (&rules::RESOURCE_REMOVED, &rules::RESOURCE_ADDED),
         SubjectKind::ResourceTemplate => (&rules::TEMPLATE_REMOVED, &rules::TEMPLATE_ADDED),
-        SubjectKind::Tool | SubjectKind::Server => (&rules::TOOL_REMOVED, &rules::TOOL_ADDED),
+        _ => (&rules::TOOL_REMOVED, &rules::TOOL_ADDED),
     }
 }
 

@@ -54,7 +54,7 @@ pub(crate) fn report(
             .next("check the server's configuration and credentials"));
     }
     for mut finding in lint(catalog, clients) {
-        rules::assign_to_server(&mut finding, server);
+        finding.assign_to_server(server);
         report.findings.push(finding);
     }
     report.sizes.extend(estimate_tokens(catalog));

@@ -26,8 +26,7 @@ mod listings;
 pub(crate) mod manual;
 mod schemas;
 
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::Value;
 
 pub(super) use self::calls::*;
 pub(super) use self::constraints::breaking_rule;
@@ -35,7 +34,7 @@ pub(super) use self::lints::*;
 pub(super) use self::listings::*;
 pub(super) use self::schemas::*;
 use super::lint::Client;
-use crate::report::{Class, Finding, Origin, Proof, Side, Subject};
+use crate::report::{Class, Finding, Kind, Origin, Proof, Side, Subject};
 
 pub(crate) struct Rule {
     pub(crate) id: &'static str,
@@ -96,7 +95,6 @@ pub(crate) fn find(id: &str) -> Option<&'static Rule> {
 }
 
 impl Rule {
-    /// `changed` is the values that changed. With them in the id, a waiver covers no later change.
     pub(super) fn finding(
         &'static self,
         subject: &Subject,
@@ -110,42 +108,16 @@ impl Rule {
             Grade::Additive => Class::Additive,
             Grade::Warning | Grade::NonBreaking | Grade::Extending => Class::NonBreaking,
         };
+        let kind = Kind { origin: self.origin, rule: self.id, change_type: self.change_type };
         Finding {
-            id: id(self.origin, &json!([self.id, subject, side, path, changed])),
-            subject: subject.clone(),
-            change_type: self.change_type,
-            rule: self.id,
-            origin: self.origin,
-            path: path.to_owned(),
             is_warning: self.grade == Grade::Warning,
             extends: self.grade == Grade::Extending,
             proof: (class == Class::Breaking && self.origin != Origin::Replay)
                 .then_some(Proof::Declared),
-            witness: None,
-            before: None,
-            after: None,
-            diff: Vec::new(),
-            hint: None,
-            confirmation: None,
-            accepted: None,
-            exchange: None,
-            server: None,
-            details,
             class,
-            side,
+            ..Finding::new(kind, subject, side, path, details, changed)
         }
     }
-}
-
-/// Eight hex digits. A letter in front marks the findings that only `check` or `lint` is sure to make.
-fn id(origin: Origin, identity: &Value) -> String {
-    let digest = Sha256::digest(trapline_schema::canonical(identity));
-    let mark = match origin {
-        Origin::Contract => "",
-        Origin::Replay => "r",
-        Origin::Lint => "l",
-    };
-    format!("{mark}{:08x}", u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]))
 }
 
 pub(super) fn origin_of_id(id: &str) -> Origin {
@@ -159,14 +131,6 @@ pub(super) fn origin_of_id(id: &str) -> Origin {
 pub(crate) fn is_finding_id(text: &str) -> bool {
     let digits = text.strip_prefix(['r', 'l']).unwrap_or(text);
     digits.len() == 8 && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
-}
-
-/// The same change in two servers of one project needs two waivers.
-pub(super) fn assign_to_server(finding: &mut Finding, server: Option<&String>) {
-    if let Some(server) = server {
-        finding.id = id(finding.origin, &json!([server, finding.id]));
-        finding.server = Some(server.clone());
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 
 mod body;
 mod endpoint;
-mod process;
+pub(crate) mod process;
 mod sse;
 mod stdio;
 mod streamable;
@@ -114,6 +114,13 @@ impl Transport {
     pub(crate) fn abandon_request(&mut self) {
         if let Self::Streamable(http) = self {
             http.abandon_request();
+        }
+    }
+
+    /// Lets the latest request outlast those after it, or ends the one that does.
+    pub(crate) fn keep_request_open(&mut self, is_kept: bool) {
+        if let Self::Streamable(http) = self {
+            http.keep_request_open(is_kept);
         }
     }
 

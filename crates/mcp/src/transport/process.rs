@@ -21,20 +21,21 @@ const POLL: Duration = Duration::from_millis(10);
 /// Descendants inherit this variable, which finds those that left the process group.
 const OWNER_VARIABLE: &str = "TRAPLINE_OWNER";
 
-pub(super) struct Pipes {
-    pub(super) stdin: ChildStdin,
-    pub(super) stdout: ChildStdout,
-    pub(super) stderr: ChildStderr,
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
 }
 
-/// Dropping this kills the process and its descendants.
-pub(super) struct ProcessTree {
+/// Dropping this kills the process and its descendants. It is exported for the `trapline` binary
+/// alone, and is no part of this crate's API.
+pub struct ProcessTree {
     child: Box<dyn ChildWrapper>,
     owner: String,
 }
 
 impl ProcessTree {
-    pub(super) fn spawn(target: &Target) -> io::Result<(Self, Pipes)> {
+    pub fn spawn(target: &Target) -> io::Result<(Self, Pipes)> {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let owner = format!("{}-{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
 
@@ -65,12 +66,12 @@ impl ProcessTree {
     }
 
     /// Waits for the process itself; the wrapper's own `wait` would wait for its whole group.
-    pub(super) async fn exited(&mut self) -> io::Result<ExitStatus> {
+    pub async fn exited(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
     }
 
     /// Gives a process whose stdin is closed the time to leave by itself.
-    pub(super) async fn stop(mut self) {
+    pub async fn stop(mut self) {
         if timeout(GRACE, self.exited()).await.is_err() {
             #[cfg(unix)]
             if self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok() {

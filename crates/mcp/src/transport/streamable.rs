@@ -96,6 +96,10 @@ impl Streamable {
         self.request = None;
     }
 
+    pub(super) fn keep_request_open(&mut self, is_kept: bool) {
+        self.listener = self.request.take().filter(|_| is_kept);
+    }
+
     pub(super) async fn close(self) {
         let Self { link, .. } = self;
         if link.session(|session| session.id.is_some()) {

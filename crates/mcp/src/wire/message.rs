@@ -15,7 +15,7 @@ const NOT_A_MESSAGE: &str = "mixes other output with its messages (logs belong o
 #[derive(Debug, PartialEq)]
 pub(crate) enum Message {
     Request { id: Value, method: String },
-    Notification,
+    Notification { method: String, params: Value },
     Response { id: Value, outcome: Result<Value, RpcError> },
 }
 
@@ -126,7 +126,9 @@ fn classify(mut value: Value) -> Message {
         return Message::Response { id, outcome: Err(RpcError::read(&value["error"])) };
     }
     match (value["method"].as_str(), value.get("result")) {
-        (Some(_), None) if id.is_null() => Message::Notification,
+        (Some(method), None) if id.is_null() => {
+            Message::Notification { method: method.to_owned(), params: value["params"].take() }
+        }
         (Some(method), None) => Message::Request { id, method: method.to_owned() },
         _ => Message::Response { id, outcome: Ok(value["result"].take()) },
     }

@@ -1,11 +1,16 @@
 //! The report for a terminal. It always has colour codes; the stream that it is written to strips them.
 
+mod suites;
+
 use anstyle::Style;
 use serde_json::Value;
 
+use super::cases::{Outcome, parity_totals, totals};
 use super::text::{BOLD, DIM, GREEN, RED, YELLOW, clip, counted, line, paint};
 use super::word_diff::{Piece, word_diff};
-use super::{CallResult, Class, FailOn, Finding, Layout, Proof, Report, Verdict};
+use super::{
+    Call, Class, FailOn, Finding, Layout, Notice, Proof, Report, Status, ValueChange, Verdict,
+};
 
 /// More findings of one kind than this share a line.
 const GROUP_FROM: usize = 3;
@@ -15,6 +20,15 @@ const LARGEST_TOOLS: usize = 5;
 
 pub(super) fn render(report: &Report, in_full: bool) -> String {
     let mut page = Page { lines: Vec::new(), in_full, is_abridged: false };
+    if report.layout == Layout::Values {
+        let notices = report.notices.iter().map(|notice| notice_line(notice) + "\n");
+        return report
+            .findings
+            .iter()
+            .map(|finding| diff_lines(&finding.diff))
+            .chain(notices)
+            .collect();
+    }
     let non_breaking = report.changes(Class::NonBreaking);
     if report.layout == Layout::Lint {
         let (warnings, notes) = non_breaking.into_iter().partition(|finding| finding.is_warning);
@@ -27,17 +41,29 @@ pub(super) fn render(report: &Report, in_full: bool) -> String {
         page.section(GREEN, "✨ ADDITIVE CHANGES:", report.changes(Class::Additive));
     }
     page.section(DIM, "ACCEPTED:", report.accepted());
-    report.call_results().iter().for_each(|result| page.call(result, report.layout));
+    report.call_outcomes().iter().for_each(|outcome| page.call(outcome, report.layout));
+    match report.layout {
+        Layout::Parity => page.parity(&report.test_outcomes()),
+        layout => page.tests(&report.test_outcomes(), layout == Layout::Check && !in_full),
+    }
     page.sizes(&report.sizes);
-    page.paragraph(
-        report
-            .notices
-            .iter()
-            .map(|notice| format!("{} {}", paint(YELLOW, "warning:"), line(&notice.message)))
-            .collect(),
-    );
+    page.paragraph(report.notices.iter().map(notice_line).collect());
     page.closing(report);
     page.lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// Every change as its `-` and `+` lines.
+pub(crate) fn diff_lines(changes: &[ValueChange]) -> String {
+    Page { lines: Vec::new(), in_full: true, is_abridged: false }
+        .diff(changes)
+        .into_iter()
+        .map(|line| line + "\n")
+        .collect()
+}
+
+fn notice_line(notice: &Notice) -> String {
+    let label = if notice.is_warning() { paint(YELLOW, "warning:") } else { paint(DIM, "note:") };
+    format!("{label} {}", line(&notice.message))
 }
 
 struct Page {
@@ -106,8 +132,16 @@ impl Page {
     }
 
     fn finding(&mut self, lead: &str, finding: &Finding) {
-        let details = self.fit(&finding.details);
-        let tag = match finding.class == Class::Breaking || finding.is_warning {
+        let mut details = self.fit(&finding.details);
+        if let Some(location) = &finding.location {
+            details = format!(
+                "{} {details}",
+                paint(DIM, format!("{}:{}:", line(&location.file), location.line))
+            );
+        }
+        let tag = match (finding.class == Class::Breaking || finding.is_warning)
+            && finding.can_be_waived()
+        {
             true => paint(DIM, format!("  [{} {}]", finding.rule, finding.id)),
             false => String::new(),
         };
@@ -140,14 +174,20 @@ impl Page {
             .confirmation
             .iter()
             .for_each(|confirmation| note("live:", &confirmation.in_words()));
-        finding.hint.iter().for_each(|hint| note("hint:", hint));
         finding.accepted.iter().for_each(|accepted| note("accepted:", &accepted.in_words()));
         if let (Some(before), Some(after)) = (&finding.before, &finding.after) {
             lines.push(self.words(before, after));
         }
-        let shown =
-            if self.in_full { finding.diff.len() } else { finding.diff.len().min(DIFF_LINES) };
-        for change in &finding.diff[..shown] {
+        lines.extend(self.diff(&finding.diff));
+        let hint =
+            finding.hint.iter().map(|hint| format!("{} {}", paint(DIM, "hint:"), line(hint)));
+        self.lines.extend(lines.into_iter().chain(hint).map(|line| format!("      {line}")));
+    }
+
+    fn diff(&mut self, changes: &[ValueChange]) -> Vec<String> {
+        let mut lines = Vec::new();
+        let shown = if self.in_full { changes.len() } else { changes.len().min(DIFF_LINES) };
+        for change in &changes[..shown] {
             let [old, new] = from_first_difference(
                 [&change.old, &change.new].map(|side| side.as_ref().map(Value::to_string)),
                 self.in_full,
@@ -158,11 +198,11 @@ impl Page {
                 }));
             }
         }
-        if shown < finding.diff.len() {
-            lines.push(format!("and {} more", finding.diff.len() - shown));
+        if shown < changes.len() {
+            lines.push(format!("and {} more", changes.len() - shown));
             self.is_abridged = true;
         }
-        self.lines.extend(lines.into_iter().map(|line| format!("      {line}")));
+        lines
     }
 
     fn words(&mut self, before: &str, after: &str) -> String {
@@ -174,16 +214,20 @@ impl Page {
         pieces.collect::<Vec<_>>().join(" ")
     }
 
-    fn call(&mut self, CallResult { call, findings, verdict }: &CallResult<'_>, layout: Layout) {
+    fn call(
+        &mut self,
+        Outcome { case: call, findings, status }: &Outcome<'_, Call>,
+        layout: Layout,
+    ) {
         let server = call.server.as_ref().map_or(String::new(), |server| format!("{server}/"));
         let input = self.fit(&call.input.to_string());
         self.lines.push(line(&format!("Replaying {}: {server}{}", call.id, call.tool)));
         self.lines.push(format!("  Input: {input}"));
-        self.lines.push(match verdict {
+        self.lines.push(match status {
             _ if layout == Layout::Recording => paint(YELLOW, "  Recorded as it is now:"),
-            Verdict::Passed => paint(GREEN, "  ✓ PASS"),
-            Verdict::Failed => paint(RED, "  ✗ FAIL"),
-            Verdict::Unchecked => paint(YELLOW, "  ? NOT CHECKED"),
+            Status::Passed => paint(GREEN, "  ✓ PASS"),
+            Status::Failed => paint(RED, "  ✗ FAIL"),
+            _ => paint(YELLOW, "  ? NOT CHECKED"),
         });
         findings.iter().for_each(|finding| self.finding("    ", finding));
         self.lines.push(String::new());
@@ -219,6 +263,19 @@ impl Page {
             );
             return self.lines.extend((verdict != Verdict::Unchecked).then_some(totals));
         }
+        let (calls, tests) = (report.call_outcomes(), report.test_outcomes());
+        let is_check = report.layout == Layout::Check;
+        if !tests.is_empty() {
+            self.lines.push(match report.layout {
+                Layout::Parity => format!("Parity: {}", parity_totals(&tests)),
+                _ => format!("{}: {}", if is_check { "Suites" } else { "Tests" }, totals(&tests)),
+            });
+        }
+        if !is_check && report.layout != Layout::Diff {
+            return self
+                .lines
+                .extend((!calls.is_empty()).then(|| format!("Results: {}", totals(&calls))));
+        }
         if report.layout == Layout::Diff && !report.findings.is_empty() {
             self.lines.push(format!("Suggested version bump: {}", report.suggested_bump()));
         }
@@ -234,10 +291,11 @@ impl Page {
                         + &format!(" ({} accepted)", counted(report.accepted().len(), "change")),
             }
         ));
-        if report.layout == Layout::Check
+        if is_check
+            && report.has_contract
             && (verdict != Verdict::Unchecked || !report.calls.is_empty())
         {
-            self.lines.push(format!("Results: {}", report.call_totals()));
+            self.lines.push(format!("Results: {}", totals(&calls)));
         }
     }
 

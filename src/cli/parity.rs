@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+use super::flags::{IgnoreArgs, WaitArgs};
+use super::reporting::ReportArgs;
+use super::test::RunArgs;
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::report::{Layout, Report};
+use crate::suite::parity;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A suite with two or more targets; the first is the baseline
+    file: PathBuf,
+    #[command(flatten)]
+    ignore: IgnoreArgs,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    waits: WaitArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let compare = async |report: &mut Report| {
+        let progress = context.console.progress();
+        let options = args.run.options(args.waits.flags(context), &progress);
+        parity::run(&context.project()?, &args.file, &options, &args.ignore.comparer()?, report)
+            .await
+    };
+    args.report.deliver(Layout::Parity, context, compare).await
+}

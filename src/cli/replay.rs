@@ -1,0 +1,40 @@
+use std::path::PathBuf;
+
+use super::flags::{IgnoreArgs, ServerArgs};
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::report::{Layout, Report};
+use crate::suite::Replay;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A trace, such as the trace.normalized.jsonl that test --evidence writes
+    trace: PathBuf,
+    /// Send the requests to this suite's server
+    #[arg(long, value_name = "SUITE")]
+    target: Option<PathBuf>,
+    /// Let the trace call this tool; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_tool: Vec<String>,
+    #[command(flatten)]
+    ignore: IgnoreArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let replay = async |report: &mut Report| {
+        let replay = Replay {
+            trace: &args.trace,
+            target: args.target.as_deref(),
+            flags: args.server.flags(context)?,
+            allowed_tools: &args.allow_tool,
+            comparer: args.ignore.comparer()?,
+        };
+        replay.run(&context.project()?, report).await
+    };
+    args.report.deliver(Layout::Replay, context, replay).await
+}

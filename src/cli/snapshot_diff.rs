@@ -1,0 +1,26 @@
+use std::path::PathBuf;
+
+use super::flags::IgnoreArgs;
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::report::{Layout, Report};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The JSON file whose values are shown with -
+    expected: PathBuf,
+    /// The JSON file whose values are shown with +
+    actual: PathBuf,
+    #[command(flatten)]
+    ignore: IgnoreArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let compare = async |report: &mut Report| {
+        args.ignore.comparer()?.files([&args.expected, &args.actual], report)
+    };
+    args.report.deliver(Layout::Values, context, compare).await
+}

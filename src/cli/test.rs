@@ -1,0 +1,109 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use super::flags::ServerArgs;
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::error::{Error, Result};
+use crate::project::ServerFlags;
+use crate::report::text::{counted, line};
+use crate::report::{Layout, Report};
+use crate::suite::{self, Options, Progress, Selection};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Suites in .mcpr, YAML or JSON, or folders of .mcpr files [default: [suites] files]
+    files: Vec<PathBuf>,
+    /// Only read the files, and show their mistakes
+    #[arg(long)]
+    validate: bool,
+    /// Store the snapshots that are missing or changed, and remove obsolete ones
+    #[arg(short, long)]
+    update_snapshots: bool,
+    /// Write trace.jsonl, trace.normalized.jsonl and result.json into this folder
+    #[arg(long, value_name = "DIR")]
+    evidence: Option<PathBuf>,
+    /// If all tests pass, write what they export to this file
+    #[arg(long, value_name = "FILE")]
+    state_out: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+/// How the tests of a suite are run, for `test` and `parity`.
+#[derive(clap::Args)]
+pub(super) struct RunArgs {
+    /// Run the tests with this name or id, or with this in it, and those they depend on; * is a wildcard
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Run this many tests at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Run the Kth of N equal parts
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// The snapshot file [default: the suite's own, or else NAME.snap.json beside it]
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// Read ${state.ID.NAME} from this file, which --state-out wrote
+    #[arg(long, value_name = "FILE")]
+    state_in: Option<PathBuf>,
+}
+
+impl RunArgs {
+    pub(super) fn options<'a>(&self, flags: ServerFlags, progress: Progress<'a>) -> Options<'a> {
+        Options {
+            selection: Selection { filters: self.filter.clone(), shard: self.shard },
+            jobs: self.jobs.get(),
+            snapshot_file: self.snapshot.clone(),
+            state_in: self.state_in.clone(),
+            ..Options::new(flags, progress)
+        }
+    }
+}
+
+fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
+    let parts = text
+        .split_once('/')
+        .and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
+    parts
+        .filter(|(shard, shards)| (1..=*shards).contains(shard))
+        .ok_or("expected K/N with K from 1 to N, as in 2/4")
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let test = async |report: &mut Report| {
+        let project = context.project()?;
+        let Some(suites) =
+            suite::load_all(&project, &suite::given_files(&project, &args.files)?, report)
+        else {
+            return Ok(());
+        };
+        if args.validate {
+            for suite in &suites {
+                match suite.tests.len() {
+                    0 => report.errors.push(Error::new(format!("{} has no test", suite.file))),
+                    count => context.console.log(&format!(
+                        "{} is valid: {}",
+                        line(&suite.file),
+                        counted(count, "test")
+                    )),
+                }
+            }
+            return Ok(());
+        }
+        let progress = context.console.progress();
+        let options = Options {
+            updates_snapshots: args.update_snapshots,
+            evidence: args.evidence.clone(),
+            state_out: args.state_out.clone(),
+            ..args.run.options(args.server.flags(context)?, &progress)
+        };
+        suite::run(&project, &suites, &options, report).await
+    };
+    args.report.deliver(Layout::Test, context, test).await
+}

@@ -1,0 +1,107 @@
+//! Two replies to the same request, compared by path. Parity and replay share this.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+
+use serde_json::Value;
+use trapline_mcp::List;
+use trapline_schema::{Selector, diff_values};
+
+use super::findings::VALUES_DIFFER;
+use crate::error::{Error, Result};
+use crate::project::reply::{parse_json_text, strip_protocol_detail};
+use crate::project::{Secrets, Source, files};
+use crate::report::{Finding, Report, Side, Subject, SubjectKind, ValueChange};
+
+/// Holds the `--ignore` paths, each with whether it has matched yet.
+pub(crate) struct Comparer(Vec<(String, Selector, Cell<bool>)>);
+
+impl Comparer {
+    pub(crate) fn ignoring(paths: &[String]) -> Result<Self> {
+        let parsed = paths.iter().map(|path| {
+            Ok((
+                path.clone(),
+                Selector::parse(path).map_err(|cause| Error::new(format!("--ignore: {cause}")))?,
+                Cell::new(false),
+            ))
+        });
+        parsed.collect::<Result<_>>().map(Self)
+    }
+
+    pub(super) fn replies(&self, method: &str, replies: [Value; 2]) -> Vec<ValueChange> {
+        self.values(replies.map(|mut reply| {
+            strip_protocol_detail(method, &mut reply);
+            parse_json_text(&mut reply);
+            List::of_method(method).into_iter().for_each(|list| key_by_name(list, &mut reply));
+            reply
+        }))
+    }
+
+    fn values(&self, [old, new]: [Value; 2]) -> Vec<ValueChange> {
+        let mut ignored = Vec::new();
+        for (_, selector, has_matched) in &self.0 {
+            let places: Vec<_> = [&old, &new]
+                .into_iter()
+                .flat_map(|value| selector.select(value))
+                .map(|(place, _)| place)
+                .collect();
+            has_matched.set(has_matched.get() || !places.is_empty());
+            ignored.extend(places);
+        }
+        let differences = diff_values(&old, &new).into_iter();
+        differences
+            .filter(|difference| !ignored.iter().any(|place| difference.path.starts_with(place)))
+            .map(Into::into)
+            .collect()
+    }
+
+    pub(super) fn report_unused(&self, report: &mut Report) {
+        for (path, ..) in self
+            .0
+            .iter()
+            .filter(|(.., has_matched)| !has_matched.get() && report.errors.is_empty())
+            .collect::<Vec<_>>()
+        {
+            report.notice("ignore", format!("the ignore path {path} matches nothing"));
+        }
+    }
+
+    /// Compares two JSON files.
+    pub(crate) fn files(&self, paths: [&std::path::Path; 2], report: &mut Report) -> Result<()> {
+        let [old, new] = paths.map(|path| {
+            let name = files::display(path);
+            let text = Source::WorkTree
+                .read(path)?
+                .ok_or_else(|| Error::new(format!("there is no file {name}")))?;
+            text.parse::<Value>()
+                .map_err(|cause| Error::new(format!("{name} is not valid JSON: {cause}")))
+        });
+        let diff = self.values([old?, new?]);
+        if !diff.is_empty() {
+            let subject = Subject { name: files::display(paths[1]), kind: SubjectKind::File };
+            let finding = Finding::new(
+                VALUES_DIFFER,
+                &subject,
+                Side::Output,
+                "$",
+                format!("It differs from {}", files::display(paths[0])),
+                &Value::Null,
+            );
+            report.findings.push(super::findings::masked(
+                Finding { diff, ..finding },
+                &Secrets::from_environment(),
+            ));
+        }
+        self.report_unused(report);
+        Ok(())
+    }
+}
+
+/// A list's order is only recommended, so its entries are matched by name, if they all have their own.
+fn key_by_name(list: List, reply: &mut Value) {
+    let Some(Value::Array(entries)) = reply.get(list.member()) else { return };
+    let names: Vec<_> = entries.iter().filter_map(|entry| entry[list.key()].as_str()).collect();
+    if names.iter().collect::<HashSet<_>>().len() == entries.len() {
+        reply[list.member()] = names.into_iter().zip(entries.iter().cloned()).collect();
+    }
+}

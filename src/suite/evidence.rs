@@ -1,0 +1,210 @@
+//! What `--evidence` writes: the trace of a run, the same normalised, and its result.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::action::Ending;
+use super::execute::{StepRun, TestRun};
+use super::model::{Action, Suite, Test};
+use super::runner::{Runs, all_outputs};
+use crate::error::Result;
+use crate::project::{Secrets, files};
+use crate::report::{Status, text};
+use crate::trace::normalize::redact_credentials;
+use crate::trace::{Event, Kind};
+
+pub(super) fn write(folder: &Path, suite: &Suite, runs: &Runs, secrets: &Secrets) -> Result<()> {
+    let started = runs.values().map(|run| run.started).min().unwrap_or_else(Instant::now);
+    let redact = |value: &mut Value| {
+        secrets.mask_json(value);
+        redact_credentials(value);
+    };
+    let mut trace = Trace { started, events: Vec::new(), requests: 0 };
+    runs.iter().for_each(|(&index, run)| trace.test(&suite.tests[index], run));
+    for event in &mut trace.events {
+        redact(&mut event.data);
+        event
+            .test_id
+            .iter_mut()
+            .chain(&mut event.step)
+            .for_each(|text| *text = secrets.mask(text).into_owned());
+    }
+    let normalized: String =
+        trace.events.iter().map(|event| event.clone().normalized().to_line()).collect();
+    let mut result = result(suite, runs, started);
+    redact(&mut result);
+    result["evidenceHash"] = format!("sha256:{:x}", Sha256::digest(&normalized)).into();
+
+    files::write(
+        &folder.join("trace.jsonl"),
+        &trace.events.iter().map(Event::to_line).collect::<String>(),
+    )?;
+    files::write(&folder.join("trace.normalized.jsonl"), &normalized)?;
+    files::write(&folder.join("result.json"), &text::json(&result))
+}
+
+struct Trace {
+    started: Instant,
+    events: Vec<Event>,
+    requests: usize,
+}
+
+impl Trace {
+    fn add(&mut self, kind: Kind, data: Value, test: &Test, at: Instant) -> &mut Event {
+        let (sequence, elapsed) =
+            (self.events.len() as u64 + 1, at.duration_since(self.started).as_millis() as u64);
+        self.events.push_mut(Event {
+            sequence,
+            elapsed_ms: Some(elapsed.into()),
+            test_id: Some(test.id.clone()),
+            ..Event::new(kind, data)
+        })
+    }
+
+    fn test(&mut self, test: &Test, run: &TestRun) {
+        if run.server.is_none() && !run.is_unreached {
+            return;
+        }
+        self.add(
+            Kind::Connecting,
+            json!({ "server": test.script.server, "answers": run.answers }),
+            test,
+            run.started,
+        );
+        let mut latest = run.steps.first().map_or(run.started, |step| step.started);
+        let Some(server) = &run.server else {
+            self.add(
+                Kind::Error,
+                json!({ "name": "Error", "message": run.error.as_ref().map(ToString::to_string) }),
+                test,
+                latest,
+            );
+            return;
+        };
+        let info = json!({ "protocolVersion": server.revision, "serverName": server.name, "serverVersion": server.version, "capabilities": server.capabilities });
+        self.add(Kind::Connected, info, test, latest);
+        for step in &run.steps {
+            let first = self.events.len();
+            latest = step.started + step.duration;
+            self.step(test, step, latest);
+            for event in &mut self.events[first..] {
+                (event.step, event.method) = (
+                    Some(step_name(test, step)),
+                    Some(test.script.steps[step.index].action.method()),
+                );
+                event.request_id =
+                    (event.kind != Kind::Diagnostic).then(|| format!("request-{}", self.requests));
+            }
+        }
+        self.add(Kind::Closed, Value::Null, test, latest);
+    }
+
+    /// Only requests that mean the same in every revision are replayed. The rest are diagnostics.
+    fn step(&mut self, test: &Test, run: &StepRun, ended: Instant) {
+        let step = &test.script.steps[run.index];
+        let mut request = json!({ "params": run.input });
+        step.timeout.iter().for_each(|timeout| request["timeoutMs"] = json!(timeout.as_millis()));
+        let mut value = run.outcome.as_ref().map_or(Value::Null, |outcome| outcome.value.clone());
+        match &step.action {
+            Action::Set { .. } | Action::Bind(_) => return,
+            _ if run.input.is_null() => return,
+            Action::Request { progress, cancel_after, .. } => {
+                value
+                    .as_object_mut()
+                    .filter(|_| *progress || cancel_after.is_some())
+                    .map(|fields| fields.shift_remove("progress"));
+            }
+            Action::ListAll(list) => {
+                request["allPages"] = true.into();
+                value = value
+                    .get("items")
+                    .map_or(value.clone(), |items| json!({ list.member(): items }));
+            }
+            _ => {
+                self.add(
+                    Kind::Diagnostic,
+                    json!({ "params": run.input, "result": value }),
+                    test,
+                    ended,
+                );
+                return;
+            }
+        }
+        self.requests += 1;
+        self.add(Kind::Request, request, test, run.started);
+        match run.outcome.as_ref().map(|outcome| outcome.ending) {
+            Some(Ending::Result) => self.add(Kind::Response, value, test, ended),
+            Some(Ending::Refused) => {
+                value["name"] = "RpcError".into();
+                self.add(Kind::Error, value, test, ended)
+            }
+            _ => self.add(Kind::Error, json!({ "name": "NoReply", "message": run.failure.as_deref().unwrap_or("The request was given up") }), test, ended),
+        };
+    }
+}
+
+fn step_name(test: &Test, run: &StepRun) -> String {
+    let step = &test.script.steps[run.index];
+    let subject = run.input["name"]
+        .as_str()
+        .or(run.input["uri"].as_str())
+        .map_or(String::new(), |subject| format!(" {subject}"));
+    step.name.clone().unwrap_or_else(|| format!("{}{subject}", step.action.method()))
+}
+
+fn result(suite: &Suite, runs: &Runs, started: Instant) -> Value {
+    // This layout has no word for a test that could not be checked, and must not call it passed.
+    let status =
+        |run: &TestRun| if run.status == Status::Unchecked { Status::Failed } else { run.status };
+    let count = |wanted| runs.values().filter(|run| status(run) == wanted).count();
+    let tests = runs.iter().map(|(&index, run)| {
+        let test = &suite.tests[index];
+        let steps = run.steps.iter().filter(|step| !matches!(test.script.steps[step.index].action, Action::Bind(_))).map(|step| {
+            without_nulls(json!({
+                "name": step_name(test, step),
+                "method": test.script.steps[step.index].action.method(),
+                "status": if step.failure.is_none() && step.outcome.is_some() { Status::Passed } else { Status::Failed },
+                "durationMs": step.duration.as_millis(),
+                "request": step.input,
+                "response": step.outcome.as_ref().map(|outcome| &outcome.value),
+                "error": step.failure,
+            }))
+        });
+        let failure = run.findings.iter().find(|finding| finding.breaks()).map(|finding| finding.details.clone());
+        without_nulls(json!({
+            "name": test.name,
+            "id": test.id,
+            "status": status(run),
+            "durationMs": run.duration().as_millis(),
+            "error": failure.or(run.error.as_ref().map(ToString::to_string)).or(run.reason.clone()),
+            "outputs": Some(&run.outputs).filter(|outputs| !outputs.is_empty()),
+            "steps": steps.collect::<Vec<_>>(),
+        }))
+    });
+    let servers = || runs.values().filter_map(|run| run.server.as_ref());
+    let has_passed =
+        count(Status::Passed) > 0 && count(Status::Failed) + count(Status::Blocked) == 0;
+    json!({
+        "schemaVersion": 1,
+        "suiteName": suite.name,
+        "status": if has_passed { Status::Passed } else { Status::Failed },
+        "startedAt": format!("{:.3}", jiff::Timestamp::now() - started.elapsed()),
+        "durationMs": started.elapsed().as_millis(),
+        "protocolVersions": servers().map(|server| &server.revision).collect::<std::collections::BTreeSet<_>>(),
+        "server": servers().next().map(|server| json!({ "name": server.name, "version": server.version, "capabilities": server.capabilities })),
+        "outputs": all_outputs(suite, runs),
+        "summary": { "passed": count(Status::Passed), "failed": count(Status::Failed), "skipped": count(Status::Skipped), "blocked": count(Status::Blocked) },
+        "tests": tests.collect::<Vec<_>>(),
+    })
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}

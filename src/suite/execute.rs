@@ -1,0 +1,491 @@
+//! One test on a connection of its own.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value, json};
+use trapline_mcp::ServerInfo;
+
+use super::action::{Ending, Outcome, script_answers};
+use super::expect::{self, Mismatch};
+use super::findings::{self, About};
+use super::language::Place;
+use super::model::{Action, Aggregate, Check, Expectation, Step, Suite, Test};
+use super::snapshots::{SnapshotFile, Taken};
+use super::variables::{Missing, Variables};
+use crate::error::Error;
+use crate::project::{Secrets, Server, Session};
+use crate::report::{Finding, Status};
+
+/// Nothing in this is masked yet.
+pub(super) struct TestRun {
+    pub(super) status: Status,
+    /// Why it did not run.
+    pub(super) reason: Option<String>,
+    pub(super) error: Option<Error>,
+    /// The error is that no connection could be opened.
+    pub(super) is_unreached: bool,
+    pub(super) started: Instant,
+    pub(super) server: Option<ServerInfo>,
+    /// The scripted answers that the connection was opened with.
+    pub(super) answers: Value,
+    pub(super) steps: Vec<StepRun>,
+    pub(super) outputs: Map<String, Value>,
+    pub(super) findings: Vec<Finding>,
+    pub(super) snapshots: Vec<Taken>,
+}
+
+pub(super) struct StepRun {
+    /// Its index in the script.
+    pub(super) index: usize,
+    pub(super) started: Instant,
+    pub(super) duration: Duration,
+    pub(super) input: Value,
+    /// `None` if no reply came.
+    pub(super) outcome: Option<Outcome>,
+    pub(super) failure: Option<String>,
+}
+
+impl TestRun {
+    pub(super) fn not_run(status: Status, reason: Option<String>) -> Self {
+        Self {
+            status,
+            reason,
+            error: None,
+            is_unreached: false,
+            started: Instant::now(),
+            server: None,
+            answers: json!({}),
+            steps: Vec::new(),
+            outputs: Map::new(),
+            findings: Vec::new(),
+            snapshots: Vec::new(),
+        }
+    }
+
+    /// The time of its steps, without that of starting the server.
+    pub(super) fn duration(&self) -> Duration {
+        self.steps.iter().map(|step| step.duration).sum()
+    }
+}
+
+pub(super) struct Execution<'a> {
+    pub(super) suite: &'a Suite,
+    pub(super) test: &'a Test,
+    pub(super) snapshots: &'a SnapshotFile,
+    /// Those of the whole run, to which sensitive exports are added.
+    pub(super) secrets: &'a RefCell<Secrets>,
+    pub(super) variables: Variables,
+    pub(super) run: TestRun,
+}
+
+/// Why a step went no further.
+enum Stop {
+    Failed(Box<Finding>),
+    /// The test cannot be run as it is set up.
+    Unchecked(Error),
+}
+
+impl Execution<'_> {
+    pub(super) async fn run(mut self, server: &Server) -> TestRun {
+        let outcome = match self.prepare(server) {
+            Ok(server) => {
+                server.with_session(None, async |session| Ok(self.steps(session).await)).await
+            }
+            Err(stop) => Ok(Err(stop)),
+        };
+        match outcome {
+            Ok(Ok(())) => {}
+            Ok(Err(stop)) => self.record(stop),
+            Err(error) => (self.run.error, self.run.is_unreached) = (Some(error), true),
+        }
+        self.run.status = match () {
+            () if self.run.findings.iter().any(Finding::breaks) => Status::Failed,
+            () if self.run.error.is_some() => Status::Unchecked,
+            () => self.run.status,
+        };
+        self.run
+    }
+
+    fn about<'a>(&'a self, place: &'a Place) -> About<'a> {
+        About { suite: self.suite, test: self.test, place }
+    }
+
+    fn failed(&self, place: &Place, details: String) -> Stop {
+        Stop::Failed(Box::new(self.about(place).finding(findings::STEP_FAILED, "$", details)))
+    }
+
+    fn record(&mut self, stop: Stop) {
+        match stop {
+            Stop::Failed(finding) => self.run.findings.push(*finding),
+            Stop::Unchecked(error) => self.run.error = self.run.error.take().or(Some(error)),
+        }
+    }
+
+    fn fill(&self, template: &Value, place: &Place) -> Result<Value, Stop> {
+        self.variables.fill(template).map_err(|missing| self.missing(missing, place))
+    }
+
+    fn fill_text(&self, template: &str, place: &Place) -> Result<String, Stop> {
+        self.variables.fill_text(template).map_err(|missing| self.missing(missing, place))
+    }
+
+    fn missing(&self, missing: Missing, place: &Place) -> Stop {
+        match missing {
+            Missing::Variable(name) if !name.starts_with("state.") => {
+                self.failed(place, format!("${{{name}}} has no value"))
+            }
+            missing => Stop::Unchecked(missing.at(place)),
+        }
+    }
+
+    /// Sets the test's variables, and gives the server as this test needs it.
+    fn prepare(&mut self, server: &Server) -> Result<Server, Stop> {
+        let script = &self.test.script;
+        for (name, template) in &self.test.variables {
+            let value = self.fill(template, &script.place)?;
+            self.variables.0.insert(name.clone(), value);
+        }
+        // A capability is declared when the connection opens, so answers that come later count from the start.
+        let later = script.steps.iter().rev().filter_map(|step| {
+            if let Action::Answer(answers) = &step.action { Some(answers) } else { None }
+        });
+        let later =
+            later.map(|answers| self.variables.fill(answers).unwrap_or_else(|_| answers.clone()));
+        let all = later.chain([self.fill(&self.suite.client, &script.place)?]);
+        self.run.answers =
+            all.filter_map(|answers| answers.as_object().cloned()).flatten().collect();
+
+        let mut server = server.clone();
+        script_answers(&mut server.options.answers, &self.run.answers);
+        server.options.keeps_notifications = true;
+        Ok(server)
+    }
+
+    async fn steps(&mut self, session: &mut Session<'_>) -> Result<(), Stop> {
+        let script = &self.test.script;
+        let info = session.info();
+        let unmet = unmet_requirement(self.test, &info);
+        self.run.server = Some(info);
+        if unmet.is_some() {
+            (self.run.status, self.run.reason) = (Status::Skipped, unmet);
+            return Ok(());
+        }
+        let awaits_a_list = |step: &Step| matches!(&step.action, Action::AwaitNotification(method) if method.ends_with("/list_changed"));
+        if let Some(step) = script.steps.iter().find(|step| awaits_a_list(step)) {
+            let subscribed = session.unmasked().subscribe_to_lists().await;
+            subscribed.map_err(|error| {
+                self.failed(
+                    &step.place,
+                    format!("The server will not tell of changed lists: {error}"),
+                )
+            })?;
+        }
+
+        let mut has_stopped = false;
+        for (index, step) in script.steps.iter().enumerate() {
+            if has_stopped && (!step.always || session.is_closed()) {
+                continue;
+            }
+            // Cleanup that needs what a failed step would have saved has nothing to clean up.
+            let input = match self.fill(&step.action.input(), &step.place) {
+                Err(Stop::Failed(_)) if has_stopped => continue,
+                input => input,
+            };
+            let earlier = self.run.findings.len();
+            let mut run = StepRun {
+                index,
+                started: Instant::now(),
+                duration: Duration::ZERO,
+                input: Value::Null,
+                outcome: None,
+                failure: None,
+            };
+            let stops = match input {
+                Ok(input) => {
+                    run.input = input;
+                    self.step(step, &mut run, session).await
+                }
+                Err(stop) => vec![stop],
+            };
+            has_stopped |= !stops.is_empty();
+            stops.into_iter().for_each(|stop| self.record(stop));
+            run.failure = self.run.findings[earlier..]
+                .iter()
+                .find(|finding| finding.breaks())
+                .map(|finding| finding.details.clone());
+            self.run.steps.push(run);
+        }
+        Ok(())
+    }
+
+    async fn step(
+        &mut self,
+        step: &Step,
+        run: &mut StepRun,
+        session: &mut Session<'_>,
+    ) -> Vec<Stop> {
+        let outcome = match &step.action {
+            Action::Bind(_) => {
+                self.variables.0.extend(run.input.as_object().cloned().unwrap_or_default());
+                Ok(Outcome::result(json!({})))
+            }
+            Action::Set { variable, function, .. } => self
+                .set(variable, function, &run.input)
+                .map_err(|cause| self.failed(&step.place, format!("{function} failed: {cause}"))),
+            action => action
+                .perform(&run.input, step.timeout, session.unmasked())
+                .await
+                .map_err(|error| self.no_reply(step, &error, session)),
+        };
+        run.duration = run.started.elapsed();
+        let outcome = match outcome {
+            Ok(outcome) => run.outcome.insert(outcome),
+            Err(stop) => return vec![stop],
+        };
+
+        // Before anything can show them.
+        for capture in step
+            .captures
+            .iter()
+            .filter(|capture| capture.export.is_some_and(|export| export.is_sensitive))
+        {
+            let found = self
+                .find(&capture.path, &capture.place, outcome)
+                .ok()
+                .and_then(|(_, found)| found.value);
+            found
+                .iter()
+                .for_each(|value| self.secrets.borrow_mut().add_secret(&capture.variable, value));
+        }
+        if let Err(stop) = self.check_ending(step, outcome) {
+            return vec![stop];
+        }
+        let checked = step
+            .expectations
+            .iter()
+            .map(|(place, expectation)| self.check(expectation, place, outcome, run.duration));
+        let mut stops: Vec<_> = checked.filter_map(Result::err).collect();
+        // Cleanup may need what is saved here, even if the reply was not as expected.
+        let captured = self.capture(step, outcome);
+        if stops.is_empty() {
+            stops.extend(captured.and_then(|()| self.take_snapshots(step, outcome)).err());
+        }
+        stops
+    }
+
+    fn set(
+        &mut self,
+        variable: &str,
+        function: &str,
+        arguments: &Value,
+    ) -> Result<Outcome, String> {
+        let value = super::functions::apply(function, arguments)?;
+        let mut secrets = self.secrets.borrow_mut();
+        let text = arguments.to_string();
+        if value.is_string() && secrets.credentials_only().mask(&text) != text {
+            secrets.add_secret(variable, &value);
+        }
+        self.variables.0.insert(variable.to_owned(), value.clone());
+        Ok(Outcome::result(value))
+    }
+
+    fn no_reply(&self, step: &Step, error: &trapline_mcp::Error, session: &Session<'_>) -> Stop {
+        use trapline_mcp::Error::{Http, Timeout, Unreachable};
+        if matches!(error, Unreachable(_) | Http { status: 401 | 403 | 429 | 502..=504, .. }) {
+            return Stop::Unchecked(session.server.explain(error));
+        }
+        let text = error.to_string();
+        let (cause, stderr) = text.split_once('\n').unwrap_or((&text, ""));
+        let stderr = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        let hint = matches!(error, Timeout { .. }).then(|| {
+            "if the server is only slow, add a line such as: Wait up to 30 seconds".to_owned()
+        });
+        let finding = self.about(&step.place).finding(
+            findings::STEP_FAILED,
+            "$",
+            format!("The step failed: {cause}"),
+        );
+        Stop::Failed(Box::new(Finding {
+            hint: hint.or(Some(stderr).filter(|stderr| !stderr.is_empty())),
+            ..finding
+        }))
+    }
+
+    /// An error passes only where one is expected, in so many words or by a check of `isError`.
+    fn check_ending(&self, step: &Step, outcome: &Outcome) -> Result<(), Stop> {
+        let stated = |is_meant: fn(&Expectation) -> bool| {
+            step.expectations
+                .iter()
+                .find(|(_, expectation)| is_meant(expectation))
+                .map(|(place, _)| place)
+        };
+        let error = stated(|expectation| matches!(expectation, Expectation::Error));
+        let success = stated(|expectation| matches!(expectation, Expectation::Success));
+        let flag = stated(
+            |expectation| matches!(expectation, Expectation::Value { path, check: Check::Equals(_) } if path.ends_with("isError")),
+        );
+        let is_tolerated = error.is_some()
+            || (flag.is_some() && outcome.ending == Ending::Result)
+            || outcome.ending == Ending::Cancelled;
+        match (outcome.error_message(), error) {
+            (None, Some(place)) => Err(self
+                .failed(place, format!("Expected an error, but the reply is {}", outcome.value))),
+            (Some(message), _) if !is_tolerated || success.is_some() => {
+                let code = outcome.value["code"]
+                    .as_i64()
+                    .filter(|_| outcome.ending == Ending::Refused)
+                    .map_or(String::new(), |code| format!(" (code {code})"));
+                Err(self.failed(
+                    success.unwrap_or(&step.place),
+                    format!("The reply is an error: {message}{code}"),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn find(
+        &self,
+        path: &str,
+        place: &Place,
+        outcome: &Outcome,
+    ) -> Result<(String, expect::Found), Stop> {
+        let path = self.fill_text(path, place)?;
+        let found =
+            expect::find(&path, &outcome.value).map_err(|cause| self.failed(place, cause))?;
+        Ok((path, found))
+    }
+
+    fn value_at(&self, path: &str, place: &Place, outcome: &Outcome) -> Result<Value, Stop> {
+        let (path, found) = self.find(path, place, outcome)?;
+        let missing = || {
+            self.mismatch(
+                place,
+                &path,
+                format!("The reply has nothing at {path}").into(),
+                expect::nearest(&path, &outcome.value),
+            )
+        };
+        found.value.ok_or_else(missing)
+    }
+
+    fn mismatch(
+        &self,
+        place: &Place,
+        path: &str,
+        Mismatch { details, diff }: Mismatch,
+        hint: Option<String>,
+    ) -> Stop {
+        Stop::Failed(Box::new(Finding {
+            diff,
+            hint,
+            ..self.about(place).finding(findings::EXPECTATION_FAILED, path, details)
+        }))
+    }
+
+    fn filled(&self, check: &Check, place: &Place) -> Result<Check, Stop> {
+        let mut check = check.clone();
+        if let Some(operand) = check.operand_mut() {
+            *operand = self.fill(operand, place)?;
+        }
+        Ok(check)
+    }
+
+    fn check(
+        &self,
+        expectation: &Expectation,
+        place: &Place,
+        outcome: &Outcome,
+        took: Duration,
+    ) -> Result<(), Stop> {
+        let judged = match expectation {
+            Expectation::Success | Expectation::Error | Expectation::Snapshot { .. } => Ok(()),
+            Expectation::ErrorCode(code) if outcome.ending == Ending::Refused => Check::Equals(self.fill(code, place)?).judge("the error's code", &outcome.value["code"]),
+            Expectation::ErrorCode(code) => Err(format!("Expected error code {code}, but the error is the tool's own (isError), which has no code").into()),
+            Expectation::ErrorMessage(check) => {
+                let (check, message) = (self.filled(check, place)?, outcome.error_message().unwrap_or_default());
+                // The official TypeScript client puts this in front, and suites written against it expect that.
+                let prefixed = format!("MCP error {}: {message}", outcome.value["code"]);
+                let judge = |message: String| check.judge("the error's message", &message.into());
+                judge(message).or_else(|mismatch| if outcome.ending == Ending::Refused { judge(prefixed).map_err(|_| mismatch) } else { Err(mismatch) })
+            }
+            Expectation::Within(limit) if took > *limit => Err(format!("Expected the call to finish within {limit:?}, but it took {took:.0?}").into()),
+            Expectation::Within(_) => Ok(()),
+            Expectation::Value { path, check } => {
+                let (path, found) = self.find(path, place, outcome)?;
+                let hint = || found.value.is_none().then(|| expect::nearest(&path, &outcome.value)).flatten();
+                return self.filled(check, place)?.judge_found(&path, &found).map_err(|mismatch| self.mismatch(place, &path, mismatch, hint()));
+            }
+        };
+        judged.map_err(|mismatch| self.mismatch(place, "$", mismatch, None))
+    }
+
+    fn capture(&mut self, step: &Step, outcome: &Outcome) -> Result<(), Stop> {
+        for capture in &step.captures {
+            let value = self.value_at(&capture.path, &capture.place, outcome)?;
+            self.variables.0.insert(capture.variable.clone(), value.clone());
+            match capture.export.map(|export| export.aggregate) {
+                Some(Aggregate::List) => self
+                    .run
+                    .outputs
+                    .entry(&capture.variable)
+                    .or_insert(json!([]))
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|list| list.push(value.clone())),
+                Some(_) => drop(self.run.outputs.insert(capture.variable.clone(), value)),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A snapshot that differs fails the test but stops no step, so that one run finds them all.
+    fn take_snapshots(&mut self, step: &Step, outcome: &Outcome) -> Result<(), Stop> {
+        for (place, expectation) in &step.expectations {
+            let Expectation::Snapshot { path, name, ignore } = expectation else { continue };
+            let mut value = self.value_at(path, place, outcome)?;
+            if trapline_schema::equal(&value, &outcome.value) {
+                crate::project::reply::strip_protocol_detail(&step.action.method(), &mut value);
+            }
+            self.secrets.borrow().mask_json(&mut value);
+            let own: Vec<_> =
+                ignore.iter().map(|path| self.fill_text(path, place)).collect::<Result<_, _>>()?;
+            let name = self.fill_text(name, place)?;
+            let (taken, findings) = self.snapshots.compare(
+                &self.about(place),
+                &name,
+                value,
+                &own,
+                &step.action.method(),
+                &self.run.snapshots,
+            );
+            self.run.snapshots.push(taken);
+            self.run.findings.extend(findings);
+        }
+        Ok(())
+    }
+}
+
+fn unmet_requirement(test: &Test, server: &ServerInfo) -> Option<String> {
+    let revisions = &test.script.revisions;
+    if !revisions.is_empty() && !revisions.contains(&server.revision) {
+        return Some(format!(
+            "it needs protocol {}, and the server speaks {}",
+            revisions.join(" or "),
+            server.revision
+        ));
+    }
+    let lacks = |name: &&String| {
+        matches!(
+            name.split('.').fold(&server.capabilities, |value, key| &value[key]),
+            Value::Null | Value::Bool(false)
+        )
+    };
+    test.script
+        .capabilities
+        .iter()
+        .find(lacks)
+        .map(|name| format!("the server lacks the capability {name}"))
+}

@@ -1,0 +1,398 @@
+//! Matches one line against the forms, and finds the nearest one when none fits.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::forms::FORMS;
+use super::source::{Mistakes, Place};
+use super::tree::{Kind, Node};
+use super::yaml::{self, QUOTES, unquoted};
+
+#[derive(Clone, Copy)]
+enum Token {
+    /// Words that mean the same, as in `Save|Remember`.
+    Words(&'static str),
+    /// A slot that takes one of some words.
+    Choice(&'static str, &'static str),
+    Quoted(&'static str),
+    Slot(&'static str),
+}
+
+/// Each form with each choice of its optional parts, by the form's index.
+static PHRASES: LazyLock<Vec<(usize, Vec<Token>)>> = LazyLock::new(|| {
+    let expand = |pattern: &'static str| {
+        let parts = pattern.split(['[', ']']).enumerate();
+        parts.fold(vec![Vec::new()], |phrases: Vec<Vec<Token>>, (index, part)| {
+            let longer = phrases.iter().map(|phrase| {
+                phrase.iter().copied().chain(part.split_whitespace().map(token)).collect()
+            });
+            let is_optional = index % 2 == 1;
+            phrases.iter().filter(|_| is_optional).cloned().chain(longer).collect()
+        })
+    };
+    FORMS
+        .iter()
+        .enumerate()
+        .flat_map(|(form, (_, pattern, _))| {
+            expand(pattern).into_iter().map(move |tokens| (form, tokens))
+        })
+        .collect()
+});
+
+fn token(text: &'static str) -> Token {
+    match (text.split_once('('), unquoted(text)) {
+        (Some((name, words)), _) => Token::Choice(name, words.trim_end_matches(')')),
+        (_, Some(name)) => Token::Quoted(name),
+        _ if text.starts_with('$') => Token::Slot(text),
+        _ => Token::Words(text),
+    }
+}
+
+pub(super) struct Statement {
+    pub(super) form: usize,
+    pub(super) slots: HashMap<&'static str, Node>,
+    /// `$BLOCK` or `$TABLE`, if the lines after this one belong to it.
+    pub(super) takes: Option<&'static str>,
+}
+
+/// What a line is, or else the form that it is nearest to and what to tell its author.
+pub(super) fn parse(
+    line: &str,
+    place: &Place,
+    mistakes: &Mistakes,
+) -> Result<Statement, Option<usize>> {
+    let attempts = |is_lenient| {
+        PHRASES.iter().map(move |(form, tokens)| Attempt::new(line, *form, tokens, is_lenient))
+    };
+    if let Some(Attempt { form, slots, .. }) = attempts(false).find(|attempt| attempt.is_whole) {
+        let takes =
+            slots.iter().map(|(name, ..)| *name).find(|name| matches!(*name, "$BLOCK" | "$TABLE"));
+        let slots = slots.into_iter().map(|(name, slot, offset)| {
+            (
+                name,
+                slot.into_node(
+                    &place.at_column(place.column + line[..offset].chars().count()),
+                    mistakes,
+                ),
+            )
+        });
+        return Ok(Statement { form, slots: slots.collect(), takes });
+    }
+    let nearest = attempts(true).min_by_key(|attempt| {
+        (
+            !attempt.is_whole,
+            attempt.typos * usize::from(attempt.is_whole),
+            usize::MAX - attempt.matched,
+            attempt.typos,
+        )
+    });
+    let Some(nearest) = nearest.filter(|nearest| nearest.matched > 0) else {
+        mistakes.note(place, "this is no statement; most start with Test:, Call tool, Read resource or Expect, and a comment with #");
+        return Err(None);
+    };
+    let offset = nearest.first_fault.unwrap_or(line.len() - nearest.rest.trim_start().len());
+    let message = match nearest.is_whole {
+        true => format!("this is not understood; did you mean '{}'?", nearest.corrected.trim()),
+        false => format!(
+            "this is not understood; the nearest statement is '{}'",
+            usage(FORMS[nearest.form].1)
+        ),
+    };
+    mistakes.note(&place.at_column(place.column + line[..offset].chars().count()), message);
+    Err(Some(nearest.form))
+}
+
+/// A pattern as the manual writes it.
+pub(super) fn usage(pattern: &str) -> String {
+    let words = pattern.split(' ').map(|word| match word.split_once('(') {
+        Some((name, words)) => {
+            format!("{}{}", if name.starts_with('[') { "[" } else { "" }, words.replace(')', ""))
+        }
+        None => word.replace('$', ""),
+    });
+    words
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(" :", ":")
+        .replace(" [,]", ",")
+        .replace(" BLOCK", "")
+        .replace(" TABLE", "")
+}
+
+/// What a slot matched, before it is read.
+enum Slot<'a> {
+    Text(&'a str),
+    Ready(Value),
+    Yaml(&'a str),
+    Target(&'a str),
+    List(&'a str, bool),
+}
+
+struct Attempt<'a> {
+    form: usize,
+    line: &'a str,
+    rest: &'a str,
+    /// Takes misspelt words, and missing colons and quotes, in order to suggest the right line.
+    is_lenient: bool,
+    slots: Vec<(&'static str, Slot<'a>, usize)>,
+    is_whole: bool,
+    matched: usize,
+    typos: usize,
+    first_fault: Option<usize>,
+    corrected: String,
+}
+
+impl<'a> Attempt<'a> {
+    fn new(line: &'a str, form: usize, tokens: &[Token], is_lenient: bool) -> Self {
+        let mut attempt = Self {
+            form,
+            line,
+            rest: line,
+            is_lenient,
+            slots: Vec::new(),
+            is_whole: false,
+            matched: 0,
+            typos: 0,
+            first_fault: None,
+            corrected: String::new(),
+        };
+        attempt.is_whole = tokens.iter().all(|&token| attempt.take(token).is_some())
+            && attempt.rest.trim().is_empty();
+        attempt
+    }
+
+    fn take(&mut self, token: Token) -> Option<()> {
+        self.rest = self.rest.trim_start();
+        let offset = self.line.len() - self.rest.len();
+        let (name, slot) = match token {
+            Token::Words(mark @ (":" | ",")) => {
+                match self.rest.strip_prefix(mark) {
+                    Some(rest) => (self.rest, self.matched) = (rest, self.matched + 1),
+                    None => self.fault(1)?,
+                }
+                self.corrected += mark;
+                return Some(());
+            }
+            Token::Words(words) => return self.word(words).map(drop),
+            Token::Choice(name, words) => (
+                name,
+                Slot::Ready(
+                    self.word(words)
+                        .map(|word| if name == "$FLAG" { true.into() } else { word.into() })?,
+                ),
+            ),
+            Token::Quoted(name) => (name, Slot::Text(self.quoted()?)),
+            Token::Slot(name) => {
+                let before = self.rest;
+                let slot = self.slot(name)?;
+                self.corrected += &format!(" {}", &before[..before.len() - self.rest.len()]);
+                (name, slot)
+            }
+        };
+        self.slots.push((name, slot, offset));
+        Some(())
+    }
+
+    fn fault(&mut self, typos: usize) -> Option<()> {
+        self.is_lenient.then(|| {
+            self.typos += typos;
+            self.first_fault.get_or_insert(self.line.len() - self.rest.len());
+        })
+    }
+
+    fn run(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
+        let run;
+        (run, self.rest) = self
+            .rest
+            .split_at(self.rest.find(|character| !belongs(character)).unwrap_or(self.rest.len()));
+        run
+    }
+
+    fn word(&mut self, words: &'static str) -> Option<&'static str> {
+        let given = self
+            .rest
+            .split(|character: char| !character.is_alphanumeric())
+            .next()
+            .filter(|given| (1..30).contains(&given.len()))?;
+        let word = match words.split('|').find(|word| word.eq_ignore_ascii_case(given)) {
+            Some(word) => word,
+            None if !self.is_lenient => return None,
+            None => {
+                let distances = words.split('|').map(|word| {
+                    (strsim::osa_distance(&word.to_lowercase(), &given.to_lowercase()), word)
+                });
+                let (typos, word) = distances
+                    .min_by_key(|&(typos, _)| typos)
+                    .filter(|(typos, word)| *typos <= word.len().div_ceil(4))?;
+                self.fault(typos)?;
+                word
+            }
+        };
+        self.rest = &self.rest[given.len()..];
+        self.matched += 1;
+        self.corrected += &format!(" {word}");
+        Some(word)
+    }
+
+    fn quoted(&mut self) -> Option<&'a str> {
+        let inner = match split_quoted(self.rest) {
+            Some((inner, rest)) => {
+                (self.rest, self.matched) = (rest, self.matched + 1);
+                inner
+            }
+            None => {
+                self.fault(2)?;
+                Some(self.run(|character| !character.is_whitespace()).trim_matches(is_quote))
+                    .filter(|word| !word.is_empty())?
+            }
+        };
+        self.corrected += &format!(" \"{inner}\"");
+        Some(inner)
+    }
+
+    fn slot(&mut self, name: &str) -> Option<Slot<'a>> {
+        let is_numeric = |character: char| character.is_ascii_digit() || ".-".contains(character);
+        let number =
+            |text: &str| text.parse().ok().map(|number| Slot::Ready(Value::Number(number)));
+        match name {
+            "$BLOCK" | "$TABLE" => Some(Slot::Text("")),
+            "$N" | "$SEED"
+                if unquoted(self.rest.split(' ').next()?)
+                    .is_some_and(|text| text.starts_with("${")) =>
+            {
+                self.quoted().map(Slot::Text)
+            }
+            "$N" | "$SEED" if self.rest.starts_with("${") => {
+                Some(Slot::Text(self.run(|character| !character.is_whitespace())))
+            }
+            "$N" | "$SEED" => number(self.run(is_numeric)),
+            "$PERCENTILE" => {
+                self.rest = self.rest.strip_prefix(['p', 'P'])?;
+                number(self.run(is_numeric))
+            }
+            "$TIME" => {
+                let amount: f64 = self.run(is_numeric).parse().ok()?;
+                self.rest = self.rest.trim_start();
+                let scale = match self.run(char::is_alphabetic).to_lowercase().as_str() {
+                    "ms" | "millisecond" | "milliseconds" => 1.0,
+                    "s" | "sec" | "second" | "seconds" => 1e3,
+                    "min" | "minute" | "minutes" => 6e4,
+                    _ => return None,
+                };
+                Some(Slot::Ready(((amount * scale).round() as i64).into()))
+            }
+            "$WORD" => {
+                Some(self.run(char::is_alphabetic)).filter(|word| !word.is_empty()).map(Slot::Text)
+            }
+            _ => {
+                let rest = Some(std::mem::take(&mut self.rest).trim_end())
+                    .filter(|rest| !rest.is_empty())?;
+                match name {
+                    "$VALUE" => Some(Slot::Yaml(rest)),
+                    "$TARGET" => Some(Slot::Target(rest)),
+                    "$TEXTS" | "$VALUES" => Some(Slot::List(rest, name == "$VALUES")),
+                    // A misspelt `snapshot "name"` or `schema:` must not be taken for a pattern.
+                    "$REGEX"
+                        if unquoted(rest).is_none()
+                            && (rest.ends_with(':')
+                                || rest.ends_with(is_quote)
+                                || rest.starts_with("snapshot")) =>
+                    {
+                        None
+                    }
+                    _ => Some(Slot::Text(unquoted(rest).unwrap_or(rest))),
+                }
+            }
+        }
+    }
+}
+
+fn is_quote(character: char) -> bool {
+    QUOTES.iter().any(|&(open, close)| character == open || character == close)
+}
+
+/// The text in the quotes that `text` starts with, and what follows. A closing quote ends a word,
+/// so that one inside a JSONPath or an apostrophe does not count.
+fn split_quoted(text: &str) -> Option<(&str, &str)> {
+    let splits = QUOTES.iter().filter_map(|&(open, close)| {
+        let inner = text.strip_prefix(open)?;
+        let mut ends = inner
+            .match_indices(close)
+            .map(|(at, _)| (&inner[..at], &inner[at + close.len_utf8()..]));
+        ends.find(|(_, rest)| {
+            rest.chars().next().is_none_or(|next| next.is_whitespace() || ":,".contains(next))
+        })
+    });
+    splits.min_by_key(|(inner, _)| inner.len())
+}
+
+impl Slot<'_> {
+    fn into_node(self, place: &Place, mistakes: &Mistakes) -> Node {
+        let kind = match self {
+            Self::Text(text) => return Node::text(place, text),
+            Self::Ready(Value::String(word)) => return Node::text(place, &word),
+            Self::Ready(value) => return Node::scalar(place, value),
+            Self::Yaml(text) => return value(text, place, mistakes),
+            Self::Target(text) => {
+                // Quotes around a whole line are the author's; those around a path are for the shell.
+                let is_line = |inner: &&str| {
+                    inner.contains("://")
+                        || !inner.contains(is_quote)
+                            && !inner.split(' ').next().unwrap_or_default().contains(['/', '\\'])
+                };
+                let line = unquoted(text).filter(is_line).unwrap_or(text).replace(['“', '”'], "\"");
+                let start = line
+                    .strip_prefix("${env.")
+                    .filter(|_| !line.contains(' '))
+                    .map(|rest| std::env::var(rest.split('}').next().unwrap_or(rest)));
+                // A variable that is not set is reported when it is needed, and is most likely a URL.
+                let start =
+                    start.map_or(line.to_lowercase(), |value| value.unwrap_or("http://".into()));
+                let is_url = ["http://", "https://"].iter().any(|scheme| start.starts_with(scheme));
+                Kind::Map(vec![(
+                    Node::text(place, if is_url { "url" } else { "command" }),
+                    Node::text(place, &line),
+                )])
+            }
+            Self::List(mut rest, are_values) => {
+                let (mut items, mut place) = (Vec::new(), place.clone());
+                while !rest.is_empty() {
+                    let from = split_quoted(rest).map_or(0, |(_, after)| rest.len() - after.len());
+                    let (item, after) = rest
+                        .split_at(rest[from..].find(',').map_or(rest.len(), |comma| from + comma));
+                    let item = item.trim();
+                    items.push(if are_values {
+                        value(item, &place, mistakes)
+                    } else {
+                        Node::text(&place, unquoted(item).unwrap_or(item))
+                    });
+                    let after = after.trim_start_matches(|character: char| {
+                        character == ',' || character.is_whitespace()
+                    });
+                    place.column += rest[..rest.len() - after.len()].chars().count();
+                    rest = after;
+                }
+                Kind::List(items)
+            }
+        };
+        Node { place: place.clone(), kind }
+    }
+}
+
+/// A value on one line. Unless it starts as a list or an object does, what is no YAML scalar is text.
+pub(super) fn value(text: &str, place: &Place, mistakes: &Mistakes) -> Node {
+    if text.starts_with(['[', '{']) {
+        return yaml::parse_or_report(text, place, mistakes);
+    }
+    let is_whole = |node: &Node| {
+        matches!(node.kind, Kind::Scalar(..))
+            && (text.starts_with(['"', '\'']) || node.spelling() == text)
+    };
+    yaml::parse(text, place)
+        .ok()
+        .flatten()
+        .filter(is_whole)
+        .unwrap_or_else(|| Node::text(place, unquoted(text).unwrap_or(text)))
+}

@@ -1,0 +1,383 @@
+//! Reads steps, with each flow written out where it is used.
+
+use serde_json::{Value, json};
+use trapline_mcp::List;
+
+use super::scope::Scope;
+use super::tree::{Kind, Node, choices};
+use super::{Reader, phrase};
+use crate::suite::functions::FUNCTIONS;
+use crate::suite::model::{Action, Step};
+
+const MAX_STEPS: usize = 10_000;
+const MAX_FLOW_DEPTH: usize = 32;
+
+const LOG_LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+const NATIVE_ACTIONS: [&str; 10] = [
+    "request",
+    "await-notification",
+    "subscribe",
+    "unsubscribe",
+    "set-log-level",
+    "list-all",
+    "task-get",
+    "task-list",
+    "task-cancel",
+    "configure-client",
+];
+const LISTS: [&str; 4] =
+    ["tools/list", "prompts/list", "resources/list", "resources/templates/list"];
+
+fn request(method: &str, params: Value) -> Action {
+    Action::Request { method: method.to_owned(), params, progress: false, cancel_after: None }
+}
+
+impl Reader<'_> {
+    pub(super) fn steps(&self, nodes: &[Node], flows: &[Node], scope: &mut Scope) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for node in nodes {
+            scope.steps += 1;
+            if scope.steps > MAX_STEPS {
+                let message = format!(
+                    "the test is over the limit of {MAX_STEPS} steps, with its flows written out"
+                );
+                (scope.steps == MAX_STEPS + 1).then(|| self.mistakes.note(&node.place, message));
+                break;
+            }
+            match self.step(node, flows, scope) {
+                Some(more) => steps.extend(more),
+                None => scope.is_uncertain = true,
+            }
+        }
+        steps
+    }
+
+    /// One step, or those of a flow. What is expected of a flow is expected of its last step.
+    fn step(&self, node: &Node, flows: &[Node], scope: &mut Scope) -> Option<Vec<Step>> {
+        let mistakes = &self.mistakes;
+        let [name, phase, always, timeout, assert, capture, export, actions @ ..] = mistakes
+            .fields(
+                node,
+                [
+                    "name",
+                    "phase",
+                    "always",
+                    "timeoutMs",
+                    "assert",
+                    "capture",
+                    "export",
+                    "tool",
+                    "request",
+                    "set",
+                    "native",
+                    "use",
+                ],
+            );
+        let step = |action| Step {
+            place: node.place.clone(),
+            name: None,
+            action,
+            always: false,
+            timeout: None,
+            expectations: Vec::new(),
+            captures: Vec::new(),
+        };
+        let steps = match actions {
+            [Some(tool), None, None, None, None] => {
+                self.tool(tool, scope).map(|action| vec![step(action)])
+            }
+            [None, Some(plain), None, None, None] => {
+                let [method, params] = mistakes.fields(plain, ["method", "params"]);
+                let method = mistakes
+                    .required(method, plain, "method")
+                    .and_then(|method| self.template_text(method, scope));
+                method.map(|method| vec![step(request(&method, self.object(params, scope)))])
+            }
+            [None, None, Some(set), None, None] => {
+                self.set(set, scope).map(|action| vec![step(action)])
+            }
+            [None, None, None, Some(native), None] => self.native(native, scope, step),
+            [None, None, None, None, Some(usage)] => self.flow(usage, flows, scope, step),
+            [None, None, None, None, None] if !matches!(&node.kind, Kind::Map(entries) if entries.len() == [name, phase, always, timeout, assert, capture, export].iter().flatten().count()) => {
+                None
+            }
+            _ => mistakes
+                .add(&node.place, "a step needs exactly one of tool, request, set, native and use"),
+        };
+        let expectations = assert.map_or(Vec::new(), |assert| self.expectations(assert, scope));
+        let captures = self.captures(capture, export, scope);
+
+        let mut steps = steps?;
+        let is_cleanup = phase
+            .and_then(|phase| mistakes.choice(phase, &["setup", "test", "cleanup"]))
+            == Some("cleanup");
+        let always = mistakes.flag(always).unwrap_or(false) || is_cleanup;
+        steps.iter_mut().for_each(|step| step.always |= always);
+        let last = steps.last_mut()?;
+        last.name = name.and_then(|name| mistakes.text(name)).or(last.name.take());
+        last.timeout = self.duration(timeout).or(last.timeout);
+        last.expectations.extend(expectations);
+        last.captures.extend(captures);
+        Some(steps)
+    }
+
+    fn object(&self, node: Option<&Node>, scope: &mut Scope) -> Value {
+        match node.filter(|node| !node.is_null()) {
+            Some(node)
+                if matches!(node.kind, Kind::Map(_)) || node.spelling().starts_with("${") =>
+            {
+                self.template(node, scope)
+            }
+            other => other
+                .and_then(|node| self.mistakes.expected(node, "lines of the form 'name: value'"))
+                .unwrap_or(json!({})),
+        }
+    }
+
+    fn tool(&self, node: &Node, scope: &mut Scope) -> Option<Action> {
+        let [name, arguments] = self.mistakes.fields(node, ["name", "arguments"]);
+        let arguments = self.object(arguments, scope);
+        let name = self.template_text(self.mistakes.required(name, node, "name")?, scope)?;
+        Some(request("tools/call", json!({ "name": name, "arguments": arguments })))
+    }
+
+    fn set(&self, node: &Node, scope: &mut Scope) -> Option<Action> {
+        let mistakes = &self.mistakes;
+        let [variable, function, given] =
+            mistakes.fields(node, ["variable", "function", "arguments"]);
+        let arguments = self.object(given, scope);
+        let variable =
+            scope.define(&mistakes.text(mistakes.required(variable, node, "variable")?)?);
+        let function = mistakes.choice(
+            mistakes.required(function, node, "function")?,
+            &FUNCTIONS.map(|(name, ..)| name),
+        )?;
+        let (_, required, optional) = FUNCTIONS.iter().find(|(name, ..)| *name == function)?;
+        self.check_arguments(node, given, &format!("the function {function}"), required, optional);
+        Some(Action::Set { variable, function, arguments })
+    }
+
+    fn check_arguments(
+        &self,
+        node: &Node,
+        given: Option<&Node>,
+        taker: &str,
+        required: &[&str],
+        optional: &[&str],
+    ) {
+        let Some(entries) = given.map_or(Some(&[][..]), |given| {
+            if let Kind::Map(entries) = &given.kind { Some(entries) } else { None }
+        }) else {
+            return;
+        };
+        let known = [required, optional].concat();
+        let unknown: Vec<_> = entries
+            .iter()
+            .map(|(key, _)| key)
+            .filter(|key| !known.contains(&key.spelling()))
+            .collect();
+        for key in &unknown {
+            self.mistakes.note(
+                &key.place,
+                format!("{taker} takes no '{}'{}", key.spelling(), choices(key.spelling(), &known)),
+            );
+        }
+        let missing =
+            required.iter().find(|name| !entries.iter().any(|(key, _)| key.spelling() == **name));
+        if let Some(name) = missing.filter(|_| unknown.is_empty()) {
+            self.mistakes.note(&node.place, format!("{taker} needs '{name}'"));
+        }
+    }
+
+    fn native(
+        &self,
+        node: &Node,
+        scope: &mut Scope,
+        step: impl Fn(Action) -> Step,
+    ) -> Option<Vec<Step>> {
+        let mistakes = &self.mistakes;
+        let keys = [
+            "action",
+            "method",
+            "params",
+            "uri",
+            "level",
+            "field",
+            "taskId",
+            "progress",
+            "cancelAfterMs",
+            "timeoutMs",
+            "behavior",
+        ];
+        let [
+            action,
+            method,
+            params,
+            uri,
+            level,
+            _,
+            task,
+            progress,
+            cancel_after,
+            timeout,
+            behavior,
+        ] = mistakes.fields(node, keys);
+        let params = self.object(params, scope);
+        let answer = behavior.map(|behavior| step(Action::Answer(self.answers(behavior, scope))));
+        let mut text = |value, key| self.template_text(mistakes.required(value, node, key)?, scope);
+        let action = match mistakes
+            .choice(mistakes.required(action, node, "action")?, &NATIVE_ACTIONS)?
+        {
+            "request" => Action::Request {
+                method: text(method, "method")?,
+                progress: mistakes.flag(progress).unwrap_or(false),
+                cancel_after: self.duration(cancel_after),
+                params,
+            },
+            "await-notification" => Action::AwaitNotification(text(method, "method")?),
+            word @ ("subscribe" | "unsubscribe") => Action::Subscribe {
+                uri: text(uri, "uri")?.into(),
+                is_subscribed: word == "subscribe",
+            },
+            "set-log-level" => match text(level, "level")? {
+                variable if variable.contains("${") => Action::SetLogLevel(variable.into()),
+                _ => Action::SetLogLevel(mistakes.choice(level?, &LOG_LEVELS)?.into()),
+            },
+            "list-all" => Action::ListAll(List::of_method(
+                mistakes.choice(mistakes.required(method, node, "method")?, &LISTS)?,
+            )?),
+            "task-get" => request("tasks/get", json!({ "taskId": text(task, "taskId")? })),
+            "task-cancel" => request("tasks/cancel", json!({ "taskId": text(task, "taskId")? })),
+            "task-list" => request("tasks/list", params),
+            _ => {
+                return mistakes
+                    .required(behavior, node, "behavior")
+                    .and(answer)
+                    .map(|answer| vec![answer]);
+            }
+        };
+        Some(
+            answer
+                .into_iter()
+                .chain([Step { timeout: self.duration(timeout), ..step(action) }])
+                .collect(),
+        )
+    }
+
+    pub(super) fn answers(&self, node: &Node, scope: &mut Scope) -> Value {
+        let mistakes = &self.mistakes;
+        let [roots, sampling, elicitation] =
+            mistakes.fields(node, ["roots", "sampling", "elicitation"]);
+        let mut answers = json!({});
+        if let Some(roots) = roots {
+            let checked = roots.items().iter().inspect(|root| {
+                _ = mistakes.required(mistakes.fields(root, ["uri", "name"])[0], root, "uri")
+            });
+            answers["roots"] = checked.map(|root| self.template(root, scope)).collect();
+        }
+        if let Some(sampling) = sampling {
+            let fields =
+                ["model", "text"].into_iter().zip(mistakes.fields(sampling, ["model", "text"]));
+            answers["sampling"] = fields
+                .filter_map(|(key, text)| Some((key, self.template_text(text?, scope)?)))
+                .collect();
+        }
+        if let Some(elicitation) = elicitation {
+            let [action, content] = mistakes.fields(elicitation, ["action", "content"]);
+            let action =
+                action.and_then(|action| mistakes.choice(action, &["accept", "decline", "cancel"]));
+            answers["elicitation"] = json!({ "action": action.unwrap_or("accept") });
+            content
+                .iter()
+                .for_each(|_| answers["elicitation"]["content"] = self.object(content, scope));
+        }
+        answers
+    }
+
+    /// A flow's inputs, each with its default: `a`, or `b=1`.
+    fn inputs(&self, flow: &Node) -> Vec<(String, Option<Node>)> {
+        let inputs = flow.get("inputs").into_iter().flat_map(Node::items).filter_map(|input| {
+            let text = self.mistakes.text(input)?;
+            let (name, default) = text
+                .split_once('=')
+                .map_or((&*text, None), |(name, default)| (name, Some(default.trim())));
+            Some((
+                name.trim().to_owned(),
+                default.map(|default| phrase::value(default, &input.place, &self.mistakes)),
+            ))
+        });
+        inputs.collect()
+    }
+
+    /// Finds the mistakes in a flow that no test uses.
+    pub(super) fn check_flow(&self, flow: &Node, flows: &[Node]) {
+        let [name, _, steps] = self.mistakes.fields(flow, ["name", "inputs", "steps"]);
+        let flows_in_use = Vec::from_iter(name.map(|name| name.spelling().to_owned()));
+        let mut scope = Scope { is_uncertain: true, flows: flows_in_use, ..Scope::default() };
+        self.steps(
+            self.mistakes.required(steps, flow, "steps").map_or(&[], Node::items),
+            flows,
+            &mut scope,
+        );
+    }
+
+    /// A flow sees its inputs and none of the caller's variables. What it saves, the caller sees.
+    fn flow(
+        &self,
+        usage: &Node,
+        flows: &[Node],
+        scope: &mut Scope,
+        step: impl Fn(Action) -> Step,
+    ) -> Option<Vec<Step>> {
+        let [name, given] = self.mistakes.fields(usage, ["flow", "with"]);
+        let name = self.mistakes.required(name, usage, "flow")?;
+        let flow = self.named(flows, name, "flow")?;
+        if scope.flows.iter().any(|outer| outer == name.spelling())
+            || scope.flows.len() >= MAX_FLOW_DEPTH
+        {
+            return self.mistakes.add(
+                &name.place,
+                format!("a flow may not use itself, nor be nested over {MAX_FLOW_DEPTH} levels"),
+            );
+        }
+        let inputs = self.inputs(flow);
+        let [required, optional] = [false, true].map(|has_default| {
+            inputs
+                .iter()
+                .filter(|(_, default)| default.is_some() == has_default)
+                .map(|(name, _)| name.as_str())
+                .collect::<Vec<_>>()
+        });
+        self.check_arguments(
+            usage,
+            given,
+            &format!("the flow '{}'", name.spelling()),
+            &required,
+            &optional,
+        );
+
+        let own_names: Vec<_> = inputs
+            .iter()
+            .map(|(input, _)| (input.clone(), format!("{}/{input}", scope.steps)))
+            .collect();
+        let values = inputs.iter().zip(&own_names).filter_map(|((input, default), (_, own))| {
+            Some((
+                own.clone(),
+                self.template(
+                    given.and_then(|given| given.get(input)).or(default.as_ref())?,
+                    scope,
+                ),
+            ))
+        });
+        let bind = step(Action::Bind(values.collect()));
+
+        let outer_names = std::mem::replace(&mut scope.names, own_names);
+        scope.flows.push(name.spelling().to_owned());
+        let steps = self.steps(flow.get("steps").map_or(&[], Node::items), flows, scope);
+        scope.flows.pop();
+        let saved = std::mem::replace(&mut scope.names, outer_names).split_off(inputs.len());
+        scope.names.extend(saved);
+        Some([bind].into_iter().chain(steps).collect())
+    }
+}

@@ -1,0 +1,208 @@
+//! Runs one suite on each of its targets, and compares the others with the first.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::action::Ending;
+use super::compare::Comparer;
+use super::execute::{StepRun, TestRun};
+use super::findings::{About, FAILS_EVERYWHERE, OUTPUTS_DIFFER, REPLY_DIFFERS, STATUS_DIFFERS};
+use super::model::{Action, Suite, Test};
+use super::runner::{Batch, Runner};
+use super::snapshots::SnapshotFile;
+use super::targets::Servers;
+use super::{Options, nothing_ran};
+use crate::error::{Error, Result};
+use crate::project::{Project, ServerFlags};
+use crate::report::{Finding, Report, Status};
+
+pub(crate) async fn run(
+    project: &Project,
+    file: &Path,
+    options: &Options<'_>,
+    comparer: &Comparer,
+    report: &mut Report,
+) -> Result<()> {
+    let Some(suites) = super::load_all(project, &[file.to_owned()], report) else { return Ok(()) };
+    let (suite, selected) = (&suites[0], options.selection.apply(&suites).remove(0));
+    if suite.targets.len() < 2 {
+        return Err(Error::new(format!("{} needs two or more targets to compare", suite.file))
+            .next("add a line such as: Compare target \"Local\": node server.js"));
+    }
+    let path =
+        options.snapshot_file.clone().unwrap_or_else(|| SnapshotFile::path_of(project, suite));
+    let snapshots = SnapshotFile::load(&suite.source, &path, false)?;
+    let mut batches = Vec::new();
+    for (name, _) in &suite.targets {
+        let flags = ServerFlags { server: Some(name.clone()), ..options.flags.clone() };
+        let servers = Servers::for_tests(project, suite, &flags, &selected).await?;
+        batches.push(Batch { suite, selected: selected.clone(), servers, snapshots: &snapshots });
+    }
+    let runner = Runner {
+        jobs: options.jobs,
+        state: options.state()?,
+        progress: options.progress,
+        secrets: RefCell::default(),
+    };
+    let runs = runner.run(&batches).await;
+
+    for index in selected {
+        let test = &suite.tests[index];
+        let sides: Vec<_> = suite
+            .targets
+            .iter()
+            .zip(&runs)
+            .map(|((name, _), runs)| (name.as_str(), &runs[&index]))
+            .collect();
+        for (name, run) in &sides {
+            runner.report_error(
+                run.error.clone().map(|error| error.within(format!("target '{name}'"))),
+                report,
+            );
+        }
+        let mut merged = TestRun::not_run(Status::Passed, None);
+        merged.findings = Comparison { suite, test, comparer }.findings(&sides);
+        merged.status = match sides[0].1.status {
+            _ if merged.findings.iter().any(Finding::breaks) => Status::Failed,
+            _ if sides.iter().any(|(_, run)| run.status == Status::Unchecked) => Status::Unchecked,
+            status @ (Status::Skipped | Status::Blocked) => status,
+            _ => Status::Passed,
+        };
+        runner.report(suite, test, &merged, report);
+        report.tests.last_mut().into_iter().for_each(|row| {
+            row.targets = sides.iter().map(|(name, run)| ((*name).to_owned(), run.status)).collect()
+        });
+    }
+    comparer.report_unused(report);
+    nothing_ran(&suite.file, runs.iter().flat_map(|runs| runs.values()), &options.selection)
+}
+
+type Side<'a> = (&'a str, &'a TestRun);
+
+struct Comparison<'a> {
+    suite: &'a Suite,
+    test: &'a Test,
+    comparer: &'a Comparer,
+}
+
+impl Comparison<'_> {
+    fn about(&self, step: Option<usize>) -> About<'_> {
+        let script = &self.test.script;
+        About {
+            suite: self.suite,
+            test: self.test,
+            place: step.map_or(&script.place, |index| &script.steps[index].place),
+        }
+    }
+
+    /// A target that could not be reached is an error, and no difference.
+    fn findings(&self, sides: &[Side<'_>]) -> Vec<Finding> {
+        let reached: Vec<_> =
+            sides.iter().filter(|(_, run)| run.status != Status::Unchecked).collect();
+        let Some((first, others)) = reached.split_first() else { return Vec::new() };
+        let findings: Vec<_> =
+            others.iter().flat_map(|other| self.pair([**first, **other])).collect();
+        match failure(first.1).filter(|_| findings.is_empty() && !others.is_empty()) {
+            Some(failure) => {
+                let finding = self.about(None).finding(
+                    FAILS_EVERYWHERE,
+                    "$",
+                    format!("It fails alike on every target: {}", failure.details),
+                );
+                vec![Finding { location: failure.location.clone(), ..finding.into_warning() }]
+            }
+            None => findings,
+        }
+    }
+
+    fn pair(&self, [(first, old), (second, new)]: [Side<'_>; 2]) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let differs = |step: Option<usize>, statuses: [&str; 2], why: Option<String>| Finding {
+            hint: why,
+            ..self.about(step).finding(
+                STATUS_DIFFERS,
+                "$.status",
+                format!("{} on '{first}' and {} on '{second}'", statuses[0], statuses[1]),
+            )
+        };
+        if old.status != new.status {
+            let why = [new, old].into_iter().find_map(|run| {
+                failure(run).map(|failure| failure.details.clone()).or(run.reason.clone())
+            });
+            findings.push(differs(
+                None,
+                [&format!("The test {}", old.status.word()), new.status.word()],
+                why,
+            ));
+        }
+        let mut has_other_replies = false;
+        for (before, after) in old.steps.iter().filter_map(|before| {
+            Some((before, new.steps.iter().find(|after| after.index == before.index)?))
+        }) {
+            let action = &self.test.script.steps[before.index].action;
+            let diff = self
+                .comparer
+                .replies(&action.method(), [before, after].map(|step| comparable(action, step)));
+            let words = [before, after]
+                .map(|step| if step.failure.is_some() { "failed" } else { "passed" });
+            if words[0] != words[1] && old.status == new.status {
+                findings.push(differs(
+                    Some(before.index),
+                    [&format!("This step {}", words[0]), words[1]],
+                    after.failure.clone().or(before.failure.clone()),
+                ));
+            }
+            if !diff.is_empty() {
+                has_other_replies = true;
+                let details = format!(
+                    "The reply to {} differs: - is '{first}', + is '{second}'",
+                    action.method()
+                );
+                findings.push(Finding {
+                    diff,
+                    ..self.about(Some(before.index)).finding(REPLY_DIFFERS, "$", details)
+                });
+            }
+        }
+        // Exports come from replies. Where those are the same, only what is left out on purpose can differ.
+        let diff = self.comparer.replies("", [old, new].map(|run| run.outputs.clone().into()));
+        if has_other_replies && !diff.is_empty() {
+            findings.push(Finding {
+                diff,
+                ..self.about(None).finding(
+                    OUTPUTS_DIFFER,
+                    "$",
+                    format!("What it exports differs: - is '{first}', + is '{second}'"),
+                )
+            });
+        }
+        findings
+    }
+}
+
+fn failure(run: &TestRun) -> Option<&Finding> {
+    run.findings.iter().find(|finding| finding.breaks())
+}
+
+/// A step's reply without page boundaries, progress and logs.
+fn comparable(action: &Action, step: &StepRun) -> Value {
+    let Some(outcome) = &step.outcome else { return json!({ "error": "no reply" }) };
+    let mut value = outcome.value.clone();
+    match action {
+        _ if outcome.ending == Ending::Refused => json!({ "error": value }),
+        Action::Request { progress: false, cancel_after: None, .. } => value,
+        Action::Request { .. } => {
+            value.as_object_mut().map(|fields| fields.shift_remove("progress"));
+            value
+        }
+        Action::ListAll(list) => json!({ list.member(): value["items"] }),
+        Action::AwaitNotification(method)
+            if !matches!(method.as_str(), "notifications/progress" | "notifications/message") =>
+        {
+            Some(value["params"].take()).filter(Value::is_object).unwrap_or(json!({}))
+        }
+        _ => json!({}),
+    }
+}

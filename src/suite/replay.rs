@@ -1,0 +1,351 @@
+//! Sends a trace's requests again, and compares the replies. The trace is data: the server comes
+//! from the command line alone, and only what reads, or is allowed by name, is sent.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use trapline_mcp::List;
+
+use super::action::{script_answers, send};
+use super::compare::Comparer;
+use super::findings::{TRACE_DIFFERS, masked};
+use super::targets::Servers;
+use super::variables::Variables;
+use crate::error::{Error, Result};
+use crate::project::reply::refusal_to_json;
+use crate::project::{Project, Server, ServerFlags, Session, files};
+use crate::report::{Call, Finding, Report, Side, Subject, SubjectKind};
+use crate::trace::normalize::{find_mask, fits_redacted, normalize, redact_credentials};
+use crate::trace::{self, Event, Kind};
+
+const READING: [&str; 9] = [
+    "ping",
+    "tools/list",
+    "prompts/list",
+    "prompts/get",
+    "resources/list",
+    "resources/templates/list",
+    "resources/read",
+    "tasks/list",
+    "tasks/get",
+];
+
+pub(crate) struct Replay<'a> {
+    pub(crate) trace: &'a Path,
+    /// The suite whose server to use.
+    pub(crate) target: Option<&'a Path>,
+    pub(crate) flags: ServerFlags,
+    pub(crate) allowed_tools: &'a [String],
+    pub(crate) comparer: Comparer,
+}
+
+/// The requests of one recorded connection.
+#[derive(Default)]
+struct Recorded {
+    /// The name of a server in the target suite.
+    server: Option<String>,
+    revision: Option<String>,
+    answers: Value,
+    exchanges: Vec<Exchange>,
+}
+
+struct Exchange {
+    request: Event,
+    /// The scripted answers that changed just before it.
+    answers: Vec<Value>,
+    /// A result, or `{"error": …}`. `None` if the server gave none.
+    reply: Option<Value>,
+}
+
+impl Exchange {
+    fn id(&self) -> String {
+        self.request
+            .request_id
+            .clone()
+            .unwrap_or_else(|| format!("event-{}", self.request.sequence))
+    }
+
+    fn method(&self) -> &str {
+        self.request.method.as_deref().unwrap_or_default()
+    }
+
+    fn params(&self) -> Value {
+        Some(&self.request.data["params"])
+            .filter(|params| !params.is_null())
+            .cloned()
+            .unwrap_or(json!({}))
+    }
+
+    fn tool(&self) -> Option<&str> {
+        self.request.data["params"]["name"].as_str().filter(|_| self.method() == "tools/call")
+    }
+
+    fn to_call(&self, was_answered: bool) -> Call {
+        let input =
+            if self.tool().is_some() { self.params()["arguments"].clone() } else { self.params() };
+        Call {
+            server: None,
+            id: self.id(),
+            tool: self.tool().unwrap_or(self.method()).to_owned(),
+            input,
+            was_answered,
+        }
+    }
+}
+
+impl Replay<'_> {
+    pub(crate) async fn run(&self, project: &Project, report: &mut Report) -> Result<()> {
+        let mut connections = read(self.trace)?;
+        report.errors.extend(self.denials(&connections));
+        for connection in &mut connections {
+            for exchange in connection.exchanges.extract_if(.., |exchange| exchange.reply.is_none())
+            {
+                report.notice(
+                    "unverified",
+                    format!(
+                        "{} ({}) is not replayed, since the trace has no reply to it",
+                        exchange.id(),
+                        exchange.method()
+                    ),
+                );
+            }
+        }
+        connections.retain(|connection| !connection.exchanges.is_empty());
+        if !report.errors.is_empty() {
+            return Ok(());
+        } else if connections.is_empty() {
+            return Err(Error::new(format!(
+                "{} has no request with a reply, so there is nothing to replay",
+                files::display(self.trace)
+            )));
+        }
+
+        let names = || connections.iter().map(|connection| connection.server.clone());
+        let (mut servers, mut client) = (HashMap::new(), Value::Null);
+        if let Some(target) = self.target {
+            let Some(suites) = super::load_all(project, &[target.to_owned()], report) else {
+                return Ok(());
+            };
+            let all = Servers::new(project, &suites[0], &self.flags, names()).await?;
+            for name in names() {
+                servers.insert(name.clone(), all.named(&name).map_err(Error::clone)?.clone());
+            }
+            client = Variables::default().fill(&suites[0].client).unwrap_or_default();
+        } else {
+            let server = project
+                .server(&self.flags)
+                .map_err(|error| error.next("name the server with --target SUITE or --server"))?;
+            let server = server.authorized().await?.into_owned();
+            servers.extend(names().map(|name| (name, server.clone())));
+        }
+
+        let mut is_up = true;
+        for connection in &connections {
+            let first = report.calls.len();
+            if is_up {
+                let outcome = self
+                    .connection(servers[&connection.server].clone(), &client, connection, report)
+                    .await;
+                is_up = outcome.is_ok();
+                report.errors.extend(outcome.err());
+            }
+            report.calls.extend(
+                connection.exchanges[report.calls.len() - first..]
+                    .iter()
+                    .map(|exchange| exchange.to_call(false)),
+            );
+        }
+        self.comparer.report_unused(report);
+        Ok(())
+    }
+
+    /// Everything that may not be sent, found before anything is.
+    fn denials(&self, connections: &[Recorded]) -> Vec<Error> {
+        let (mut errors, mut tools, mut methods) = (Vec::new(), Vec::new(), Vec::new());
+        for exchange in connections
+            .iter()
+            .flat_map(|connection| &connection.exchanges)
+            .filter(|exchange| exchange.reply.is_some())
+        {
+            match exchange.tool() {
+                Some(tool) if self.allowed_tools.iter().any(|allowed| allowed == tool) => {}
+                Some(tool) => tools.extend((!tools.contains(&tool)).then_some(tool)),
+                None => methods.extend(
+                    Some(exchange.method())
+                        .filter(|method| !READING.contains(method) && !methods.contains(method)),
+                ),
+            }
+            errors.extend(find_mask(&exchange.params()).map(|mask| {
+                Error::new(format!(
+                    "{} is refused: its arguments were redacted, and hold {mask}",
+                    exchange.id()
+                ))
+                .next("take that request out of the trace, or test it with a suite")
+            }));
+        }
+        if !tools.is_empty() {
+            let flags: Vec<_> = tools
+                .iter()
+                .map(|tool| format!("--allow-tool {}", shell_words::quote(tool)))
+                .collect();
+            errors.push(
+                Error::new(format!(
+                    "the trace calls tools that are denied, so nothing was sent: {}",
+                    tools.join(", ")
+                ))
+                .next(format!("if they are safe to call again, pass {}", flags.join(" "))),
+            );
+        }
+        errors.extend(methods.into_iter().map(|method| {
+            Error::new(format!("the method '{method}' is denied, so nothing was sent")).next("only reads, lists and allowed tools are replayed; take the request out of the trace")
+        }));
+        errors
+    }
+
+    async fn connection(
+        &self,
+        mut server: Server,
+        client: &Value,
+        recorded: &Recorded,
+        report: &mut Report,
+    ) -> Result<()> {
+        script_answers(&mut server.options.answers, &recorded.answers);
+        script_answers(&mut server.options.answers, client);
+        let replay = async |session: &mut Session<'_>| {
+            for exchange in &recorded.exchanges {
+                exchange.answers.iter().for_each(|answers| {
+                    script_answers(&mut session.unmasked().options_mut().answers, answers)
+                });
+                let live = ask(session, exchange).await?;
+                report.calls.push(exchange.to_call(true));
+                report.findings.extend(self.judge(exchange, live, session.server));
+            }
+            Ok(())
+        };
+        server.with_session(recorded.revision.as_deref(), replay).await
+    }
+
+    fn judge(&self, exchange: &Exchange, mut live: Value, server: &Server) -> Option<Finding> {
+        let mut recorded = exchange.reply.clone()?;
+        for reply in [&mut recorded, &mut live] {
+            server.secrets.mask_json(reply);
+            redact_credentials(reply);
+            if exchange.request.elapsed_ms.is_none() {
+                normalize(reply);
+            }
+        }
+        let mut diff = self.comparer.replies(exchange.method(), [recorded, live]);
+        diff.retain(|change| {
+            !change
+                .old
+                .as_ref()
+                .zip(change.new.as_ref())
+                .is_some_and(|(old, new)| fits_redacted(old, new))
+        });
+        let subject = Subject {
+            name: exchange.tool().unwrap_or(exchange.method()).to_owned(),
+            kind: exchange.tool().map_or(SubjectKind::Server, |_| SubjectKind::Tool),
+        };
+        let finding = Finding::new(
+            TRACE_DIFFERS,
+            &subject,
+            Side::Output,
+            "$",
+            "The reply changed".into(),
+            &json!(exchange.id()),
+        );
+        (!diff.is_empty()).then(|| {
+            masked(
+                Finding {
+                    exchange: Some(exchange.id()),
+                    suite: Some(files::display(self.trace)),
+                    diff,
+                    ..finding
+                },
+                &server.secrets,
+            )
+        })
+    }
+}
+
+async fn ask(session: &mut Session<'_>, exchange: &Exchange) -> Result<Value> {
+    let client = session.unmasked();
+    let outcome = match List::of_method(exchange.method())
+        .filter(|_| exchange.request.data["allPages"] == true)
+    {
+        Some(list) => client.list(list).await.map(|entries| json!({ list.member(): entries })),
+        None => send(client, exchange.method(), exchange.params()).await,
+    };
+    match outcome {
+        Err(trapline_mcp::Error::Rpc(refusal)) => Ok(json!({ "error": refusal_to_json(refusal) })),
+        outcome => outcome.map_err(|error| session.server.explain(&error).within(exchange.id())),
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<Recorded>> {
+    let (mut connections, mut answers) = (vec![Recorded::default()], Vec::new());
+    let mut unanswered = HashMap::new();
+    for event in trace::read(path)? {
+        let event = event?;
+        let last = connections.len() - 1;
+        match event.kind {
+            Kind::Connecting => {
+                // MCP Rigor records no answers, and always gives these.
+                let usual = json!({ "roots": [], "sampling": { "text": "deterministic response", "model": "mcprigor-fixture" }, "elicitation": { "action": "decline" } });
+                let answers = event.data.get("answers").map_or(usual, harmless);
+                connections.push(Recorded {
+                    server: event.data["server"].as_str().map(str::to_owned),
+                    answers,
+                    ..Recorded::default()
+                });
+            }
+            Kind::Connected => {
+                connections[last].revision =
+                    event.data["protocolVersion"].as_str().map(str::to_owned)
+            }
+            Kind::Diagnostic if event.method.as_deref() == Some("native/configure-client") => {
+                answers.push(harmless(&event.data["params"]))
+            }
+            Kind::Request => {
+                unanswered
+                    .insert(event.request_id.clone(), (last, connections[last].exchanges.len()));
+                connections[last].exchanges.push(Exchange {
+                    request: event,
+                    answers: std::mem::take(&mut answers),
+                    reply: None,
+                });
+            }
+            Kind::Response | Kind::Error => {
+                if let Some((connection, index)) = unanswered.remove(&event.request_id) {
+                    connections[connection].exchanges[index].reply = if event.kind == Kind::Error {
+                        refusal(&event.data)
+                    } else {
+                        Some(event.data)
+                    };
+                }
+            }
+            Kind::Closed | Kind::Diagnostic => {}
+        }
+    }
+    Ok(connections)
+}
+
+/// Roots open folders to a server, so a trace may only say that there were some.
+fn harmless(answers: &Value) -> Value {
+    json!({ "roots": answers.get("roots").map(|_| json!([])), "sampling": answers["sampling"], "elicitation": answers["elicitation"] })
+}
+
+/// The JSON-RPC error in an error event, if it was the server's. The official TypeScript client puts
+/// the code in front of the message, and has codes of its own for a timeout and a closed connection.
+fn refusal(data: &Value) -> Option<Value> {
+    let (code, message) = (data["code"].as_i64()?, data["message"].as_str()?);
+    let message = message
+        .strip_prefix(&format!("MCP error {code}: "))
+        .filter(|_| data["name"] != "RpcError")
+        .unwrap_or(message);
+    let mut error = json!({ "code": code, "message": message });
+    data.get("data").iter().for_each(|data| error["data"] = (*data).clone());
+    (!matches!((code, message), (-32001, "Request timed out") | (-32000, "Connection closed")))
+        .then(|| json!({ "error": error }))
+}

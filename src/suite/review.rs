@@ -1,0 +1,90 @@
+//! Changes to snapshots that a run proposed, kept in the state folder until a person decides.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use trapline_schema::{diff_values, equal};
+
+use super::snapshots::{SnapshotFile, parsed};
+use crate::error::Result;
+use crate::project::{Project, Source};
+use crate::report::{ValueChange, text};
+
+const FOLDER: &str = "pending";
+
+/// A side that has no snapshot is `None`, and is left out of the file, since null is a value.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Proposal {
+    pub(crate) file: PathBuf,
+    pub(crate) key: String,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub(crate) old: Option<Value>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub(crate) new: Option<Value>,
+}
+
+fn present<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+fn state_name(file: &Path, key: &str) -> String {
+    format!("{FOLDER}/{:.32x}.json", Sha256::digest(format!("{}\0{key}", file.display())))
+}
+
+impl Proposal {
+    /// Those that still apply, in order. One whose snapshot has changed since is dropped.
+    pub(crate) fn all(project: &Project) -> Result<Vec<Self>> {
+        let mut proposals = Vec::new();
+        for path in Source::WorkTree.glob(&project.state_path(FOLDER), "*.json")? {
+            proposals.extend(
+                Source::WorkTree
+                    .read(&path)?
+                    .and_then(|text| serde_json::from_str::<Self>(&text).ok()),
+            );
+        }
+        proposals.sort_by(|a, b| (&a.file, &a.key).cmp(&(&b.file, &b.key)));
+        let mut file: Option<SnapshotFile> = None;
+        let mut current = Vec::new();
+        for proposal in proposals {
+            let stored = match file.take().filter(|file| file.path == proposal.file) {
+                Some(stored) => stored,
+                None => SnapshotFile::load(&Source::WorkTree, &proposal.file, false)?,
+            };
+            match (file.insert(stored).snapshots.get(&proposal.key), &proposal.old) {
+                (None, None) => current.push(proposal),
+                (Some(now), Some(then)) if equal(now, then) => current.push(proposal),
+                _ => proposal.reject(project),
+            }
+        }
+        Ok(current)
+    }
+
+    pub(super) fn save(&self, project: &Project) -> Result<()> {
+        project.write_state(&state_name(&self.file, &self.key), &text::json(self))
+    }
+
+    pub(super) fn withdraw(project: &Project, file: &Path, key: &str) {
+        let _ = std::fs::remove_file(project.state_path(&state_name(file, key)));
+    }
+
+    pub(crate) fn changes(&self) -> Vec<ValueChange> {
+        match [&self.old, &self.new].map(|side| side.as_ref().map(parsed)) {
+            [Some(old), Some(new)] => diff_values(&old, &new).into_iter().map(Into::into).collect(),
+            [old, new] => vec![ValueChange { path: "$".into(), old, new }],
+        }
+    }
+
+    pub(crate) fn accept(&self, project: &Project) -> Result<()> {
+        SnapshotFile::change(&self.file, [(self.key.clone(), self.new.clone())])?;
+        self.reject(project);
+        Ok(())
+    }
+
+    pub(crate) fn reject(&self, project: &Project) {
+        Self::withdraw(project, &self.file, &self.key);
+    }
+}

@@ -1,0 +1,88 @@
+//! Which tests a run takes: `--filter` and `--shard`.
+
+use super::model::{Suite, Test};
+
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub(crate) filters: Vec<String>,
+    /// Which shard, from 1, of how many.
+    pub(crate) shard: Option<(usize, usize)>,
+}
+
+impl Selection {
+    pub(super) fn is_everything(&self) -> bool {
+        self.filters.is_empty() && self.shard.is_none()
+    }
+
+    /// For each suite, the indexes of the chosen tests and of all that they depend on.
+    pub(super) fn apply(&self, suites: &[Suite]) -> Vec<Vec<usize>> {
+        let is_exact: Vec<_> = self
+            .filters
+            .iter()
+            .map(|filter| {
+                suites.iter().flat_map(|suite| &suite.tests).any(|test| test.is_called(filter))
+            })
+            .collect();
+        let is_wanted = |test: &Test| {
+            self.filters.is_empty()
+                || self.filters.iter().zip(&is_exact).any(|(filter, &is_exact)| {
+                    if is_exact { test.is_called(filter) } else { fits(filter, test) }
+                })
+        };
+        let mut groups_so_far = 0;
+        let selected = suites.iter().map(|suite| {
+            let mut is_chosen: Vec<_> = suite.tests.iter().map(is_wanted).collect();
+            // Tests that depend on each other stay in one shard.
+            let mut leader: Vec<_> = (0..suite.tests.len()).collect();
+            for (index, test) in suite.tests.iter().enumerate().rev() {
+                for &need in test
+                    .dependencies
+                    .iter()
+                    .flat_map(|(_, indexes)| indexes)
+                    .filter(|_| is_chosen[index])
+                    .collect::<Vec<_>>()
+                {
+                    is_chosen[need] = true;
+                    let [a, b] = [index, need].map(|member| first_of_group(&leader, member));
+                    (leader[a.max(b)], leader[index], leader[need]) =
+                        (a.min(b), a.min(b), a.min(b));
+                }
+            }
+            let mut group_numbers = vec![0; suite.tests.len()];
+            let chosen =
+                (0..suite.tests.len()).filter(|&index| is_chosen[index]).filter(|&index| {
+                    if leader[index] == index {
+                        (group_numbers[index], groups_so_far) = (groups_so_far, groups_so_far + 1);
+                    }
+                    group_numbers[index] = group_numbers[leader[index]];
+                    self.shard
+                        .is_none_or(|(shard, shards)| group_numbers[index] % shards + 1 == shard)
+                });
+            chosen.collect()
+        });
+        selected.collect()
+    }
+}
+
+fn first_of_group(leader: &[usize], mut member: usize) -> usize {
+    while leader[member] != member {
+        member = leader[member];
+    }
+    member
+}
+
+/// With a `*` the filter is a pattern for the whole name or id; without, a part of it.
+fn fits(filter: &str, test: &Test) -> bool {
+    let filter = filter.to_lowercase();
+    let pattern = filter
+        .split('*')
+        .filter(|_| filter.contains('*'))
+        .map(glob::Pattern::escape)
+        .collect::<Vec<_>>()
+        .join("*");
+    let matches = |name: String| {
+        name.contains(&filter)
+            || glob::Pattern::new(&pattern).is_ok_and(|pattern| pattern.matches(&name))
+    };
+    [&test.name, &test.id].into_iter().map(|name| name.to_lowercase()).any(matches)
+}

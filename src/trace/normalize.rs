@@ -1,0 +1,105 @@
+//! What a trace leaves out, and how a live reply is brought to the same form.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Event, Kind};
+use crate::project::reply::{as_json, strip_protocol_detail};
+use crate::project::secrets::MARK;
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns in this file are valid")
+}
+
+static TEMPORARY_PATH: LazyLock<Regex> = LazyLock::new(|| regex(r#"/(var/folders|tmp)/[^\s"']+"#));
+/// Ours, and those of MCP Rigor.
+static REDACTION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\[redacted:[^\]]*\]|\[REDACTED\]|REDACTED:REDACTED@|=REDACTED\b"));
+const TEMPORARY: &str = "<temp-path>";
+
+impl Event {
+    /// Without what differs from run to run. A request stays whole, so that it can be sent again.
+    pub(crate) fn normalized(mut self) -> Self {
+        self.elapsed_ms = None;
+        if self.kind == Kind::Response {
+            strip_protocol_detail(self.method.as_deref().unwrap_or_default(), &mut self.data);
+        }
+        if self.kind != Kind::Request {
+            normalize(&mut self.data);
+        }
+        self.data.sort_all_objects();
+        self
+    }
+}
+
+pub(crate) fn normalize(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = TEMPORARY_PATH.replace_all(text, TEMPORARY).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(normalize),
+        Value::Object(members) => {
+            members.retain(|key, _| {
+                !["timestamp", "createdat", "sessionid"]
+                    .iter()
+                    .any(|word| key.to_lowercase().contains(word))
+            });
+            members.values_mut().for_each(normalize);
+        }
+        _ => {}
+    }
+}
+
+/// Masks the text under keys that plainly name a credential, whether or not anyone declared it.
+/// Returns whether there was any.
+pub(crate) fn redact_credentials(value: &mut Value) -> bool {
+    const ENDINGS: &str = "authorization cookie password passwd passphrase secret credential apikey secretkey privatekey accesstoken refreshtoken authtoken apitoken idtoken";
+    match value {
+        Value::Array(items) => {
+            items.iter_mut().map(redact_credentials).filter(|&found| found).count() > 0
+        }
+        Value::Object(members) => {
+            let found = members.iter_mut().map(|(key, member)| {
+                let bare = key.to_lowercase().replace(['_', '-'], "");
+                let is_credential =
+                    bare == "token" || ENDINGS.split(' ').any(|ending| bare.ends_with(ending));
+                match member.as_str() {
+                    Some(text) if is_credential && !text.is_empty() && !text.starts_with(MARK) => {
+                        *member = format!("{MARK}{key}]").into();
+                        true
+                    }
+                    _ => redact_credentials(member),
+                }
+            });
+            found.filter(|&found| found).count() > 0
+        }
+        text => as_json(text)
+            .and_then(|mut json| {
+                redact_credentials(&mut json).then(|| *text = json.to_string().into())
+            })
+            .is_some(),
+    }
+}
+
+/// The first mark in a value of something that the trace does not hold.
+pub(crate) fn find_mask(value: &Value) -> Option<String> {
+    let text = value.to_string();
+    REDACTION
+        .find(&text)
+        .map(|mark| mark.as_str())
+        .or(text.contains(TEMPORARY).then_some(TEMPORARY))
+        .map(str::to_owned)
+}
+
+/// Whether `live` could be what was redacted to give `recorded`.
+pub(crate) fn fits_redacted(recorded: &Value, live: &Value) -> bool {
+    let Some(text) = recorded.as_str().filter(|text| REDACTION.is_match(text)) else {
+        return false;
+    };
+    let parts: Vec<_> = REDACTION.split(text).map(regex::escape).collect();
+    parts == ["", ""]
+        || live.as_str().is_some_and(|live| {
+            Regex::new(&format!("(?s)^{}$", parts.join(".+")))
+                .is_ok_and(|whole| whole.is_match(live))
+        })
+}

@@ -1,0 +1,56 @@
+//! Runs the examples of a page of the docs. `CONTRIBUTING.md` says how they are written.
+
+use std::io::{BufRead, BufReader};
+
+use super::{Background, Run, Sandbox, TRAPLINE};
+
+/// The sample server on HTTP, and its URL.
+pub(crate) fn sample_over_http(flags: &str) -> (Background, String) {
+    let mut command = Sandbox::new().command(TRAPLINE, &format!("demo serve --http {flags}"));
+    let mut server = Background(command.current_dir(env!("CARGO_MANIFEST_DIR")).spawn().unwrap());
+    let url = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    (server, url)
+}
+
+pub(crate) fn run_page(name: &str, mut sandbox: Sandbox) {
+    let (_server, url) = sample_over_http("");
+    sandbox.env.push(("BOOK_URL", url));
+    let page = std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+        .replace("\r\n", "\n");
+    let blocks =
+        page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    let mut commands = 0;
+    for (info, body) in blocks {
+        if let Some((_, file)) = info.split_once(" file=") {
+            sandbox.write(file, format!("{body}\n"));
+        } else if info == "console" {
+            commands += format!("\n{body}")
+                .split("\n$ ")
+                .skip(1)
+                .map(|example| run_example(example, &sandbox))
+                .count();
+        }
+    }
+    assert!(commands > 0, "{name} has no command");
+}
+
+fn run_example(example: &str, sandbox: &Sandbox) {
+    let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
+    let (command, code) = line.split_once("# exits ").unwrap_or((line, "0"));
+    let (input, command) = command
+        .strip_prefix("echo ")
+        .and_then(|rest| rest.split_once(" | "))
+        .unwrap_or(("", command));
+    println!("{command}");
+    let Run { stdout, .. } = sandbox
+        .run_with_input(command.strip_prefix("trapline ").unwrap(), input)
+        .exits(code.parse().unwrap());
+    let mut printed = stdout.lines();
+    for line in expected.lines() {
+        let is_it = |actual: &str| {
+            line.strip_suffix('…').map_or(actual == line, |start| actual.starts_with(start))
+        };
+        assert!(printed.any(is_it), "expected the line {line:?} in:\n{stdout}");
+    }
+}
