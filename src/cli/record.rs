@@ -23,7 +23,7 @@ pub(super) struct Args {
     call: Vec<String>,
 
     /// How `check` judges the calls recorded now [default: structural]
-    #[arg(long = "match", value_enum, value_name = "MODE")]
+    #[arg(long = "match", value_enum, value_name = "MODE", conflicts_with = "no_prompt")]
     match_mode: Option<MatchMode>,
 
     /// Ask for no calls: record the catalog, and refresh the calls that the baseline has

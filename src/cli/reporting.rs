@@ -1,12 +1,12 @@
 //! From a report to its files, the terminal and an exit code.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
 use super::{Context, Exit};
-use crate::error::Result;
-use crate::project::files;
+use crate::error::{Error, Result};
+use crate::project::{Source, files};
 use crate::report::{FailOn, Format, Layout, Report, Verdict, text};
 
 #[derive(clap::Args)]
@@ -48,6 +48,10 @@ impl ReportArgs {
         context: &Context,
         fill: impl AsyncFnOnce(&mut Report) -> Result<()>,
     ) -> Result<Exit> {
+        self.out
+            .iter()
+            .chain(self.report.iter().map(|(_, path)| path))
+            .try_for_each(|path| refuse_to_replace(path))?;
         let mut report = Report::new(layout);
         let outcome = fill(&mut report).await;
         context.console.end_progress();
@@ -70,11 +74,36 @@ impl ReportArgs {
         {
             files::write(path, &text::without_color(&report.render(format, self.all)))?;
         }
+        if report.verdict(self.fail_on) != report.verdict(FailOn::Breaking) {
+            context.console.log("Nothing broke, but --fail-on makes what was found exit 1");
+        }
         Ok(match report.verdict(self.fail_on) {
             Verdict::Passed => Exit::Passed,
             Verdict::Failed => Exit::Broke,
             Verdict::Unchecked => Exit::CouldNotCheck,
         })
+    }
+}
+
+/// `record --out` names a baseline, so it is an easy slip to give one here.
+fn refuse_to_replace(path: &Path) -> Result<()> {
+    const OWN_KEYS: [&str; 5] =
+        ["toolCatalog", "tool_catalog", "snapshots", "routes", "mcpServers"];
+    let text = path.is_file().then(|| Source::WorkTree.read(path).ok().flatten()).flatten();
+    let is_written_by_hand = path.extension().is_some_and(|extension| {
+        ["mcpr", "toml", "yaml", "yml", "jsonl"].iter().any(|own| extension == *own)
+    });
+    let is_stored = |text: &String| {
+        text.parse::<serde_json::Value>().is_ok_and(|json| {
+            json.get("status").is_none() && OWN_KEYS.iter().any(|key| json.get(key).is_some())
+        })
+    };
+    match text {
+        Some(text) if is_written_by_hand || is_stored(&text) => {
+            Err(Error::new(format!("{} is no report, and would be lost", files::display(path)))
+                .next("write the report to another file"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -91,6 +91,17 @@ impl Baseline {
     pub(super) fn parse(text: &str) -> Result<Self> {
         let file: File = serde_json::from_str(text).map_err(|cause| explain(text, &cause))?;
         check_version(file.format_version)?;
+        refuse_misspelt(
+            &file.unknown,
+            &[
+                "exchanges",
+                "prompts",
+                "resources",
+                "resourceTemplates",
+                "capabilities",
+                "instructions",
+            ],
+        )?;
         let mut exchanges = file.exchanges;
         let mut ids = HashSet::new();
         for exchange in &mut exchanges {
@@ -196,13 +207,28 @@ impl Baseline {
     }
 }
 
+/// Other keys are kept unread, but one that is nearly ours would switch a check off unseen.
+pub(super) fn refuse_misspelt(unknown: &Map<String, Value>, known: &[&str]) -> Result<()> {
+    let mut pairs = unknown.keys().flat_map(|key| known.iter().map(move |known| (key, known)));
+    let near = pairs
+        .find(|(key, known)| strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1);
+    near.map_or(Ok(()), |(key, known)| {
+        Err(Error::new(format!("the key '{key}' means nothing; did you mean '{known}'?"))
+            .next("correct it"))
+    })
+}
+
 fn check_version(version: u64) -> Result<()> {
     match version {
         FORMAT_VERSION => Ok(()),
         _ => Err(Error::new(format!(
             "it has formatVersion {version}, and this Trapline reads formatVersion {FORMAT_VERSION}"
         ))
-        .next("upgrade Trapline")),
+        .next(if version > FORMAT_VERSION {
+            "upgrade Trapline"
+        } else {
+            "record it again"
+        })),
     }
 }
 

@@ -8,6 +8,7 @@ use trapline_schema::{
     ChangeKind, Path, Schema, Selector, canonical, compare_shapes, diff_values, mask_volatile,
 };
 
+use super::baseline::refuse_misspelt;
 use super::catalog::subject;
 use super::reply::{content_types, error_message, expectation, is_error, views};
 use super::rules::{self, Rule};
@@ -59,6 +60,8 @@ impl Exchange {
         if !self.input.is_object() && !self.input.is_null() {
             return Err(invalid("'input' is not an object"));
         }
+        refuse_misspelt(&self.unknown, &["matchMode", "ignore", "input"])
+            .map_err(|error| error.within(format!("exchange '{}'", self.id)))?;
         self.ignore.iter().try_for_each(|path| {
             Selector::parse(path).map(drop).map_err(|cause| invalid(&cause.to_string()))
         })?;
@@ -81,7 +84,7 @@ impl Exchange {
         details: String,
         diff: Vec<ValueChange>,
     ) -> Finding {
-        let identity = json!([self.input, diff, details]);
+        let identity = json!([self.input, mask_volatile(&canonical(&json!([diff, details])))]);
         let finding = rule.finding(
             &subject(SubjectKind::Tool, &self.tool),
             Side::Output,
@@ -113,7 +116,11 @@ impl Exchange {
         if is_abridged && is_error(reply) && masked(reply) == masked(&self.expected) {
             return Vec::new();
         }
-        if is_error(reply) != is_error(&self.expected) {
+        // SDKs have moved refusals between `isError` and JSON-RPC errors, but this code means a crash.
+        let has_crashed = |reply: &Value| reply["error"]["code"] == -32603;
+        if is_error(reply) != is_error(&self.expected)
+            || (has_crashed(reply) && !has_crashed(&self.expected))
+        {
             let (rule, details) = match is_error(reply) {
                 true => (
                     &rules::CALL_NOW_FAILS,
@@ -140,17 +147,18 @@ impl Exchange {
 
         let [old, new] = &views([&self.expected, &reply]);
         let ignored = [old, new].map(|view| {
-            self.ignore.iter().flat_map(|path| ignored_places(path, view)).collect::<Vec<_>>()
+            self.ignore
+                .iter()
+                .flat_map(|path| ignored_places(path, view, [old, new]))
+                .collect::<Vec<_>>()
         });
         let mut differences = diff_values(old, new);
         differences.retain(|difference| {
             !ignored.iter().flatten().any(|place| difference.path.starts_with(place))
         });
-        for path in self
-            .ignore
-            .iter()
-            .filter(|path| [old, new].iter().all(|view| ignored_places(path, view).is_empty()))
-        {
+        for path in self.ignore.iter().filter(|path| {
+            [old, new].iter().all(|view| ignored_places(path, view, [old, new]).is_empty())
+        }) {
             findings.push(self.finding(
                 &rules::IGNORE_UNUSED,
                 path,
@@ -211,9 +219,10 @@ impl Exchange {
     fn compare_structure(&self, views: [&Value; 2], ignored: [&[Path]; 2]) -> Vec<Finding> {
         let [before, after] = views.map(content_types);
         let is_ignored = |path: &Path| matches!(path.to_string().as_str(), "$" | "$.content");
-        // A list of results may be empty on either side, if the structured reply still stands for it.
-        let is_unknown =
-            before.is_empty() || (after.is_empty() && views[1].get("structuredContent").is_some());
+        // A list of results may be empty on either side, if it is known to be a list or the structured reply stands for it.
+        let was_a_list = before.len() == 1 && views[0]["content"].get(1).is_some();
+        let is_unknown = before.is_empty()
+            || (after.is_empty() && (was_a_list || views[1].get("structuredContent").is_some()));
         if before != after && !is_unknown && !ignored[0].iter().any(is_ignored) {
             let list = |types: BTreeSet<String>| {
                 if types.is_empty() {
@@ -231,7 +240,19 @@ impl Exchange {
             )];
         }
 
-        let shapes = match compare_shapes(views, ignored) {
+        // Callers read neither a framework's `_meta` nor the optional fields that an SDK spells as null.
+        let [old, new] = views.map(|view| {
+            let mut view = view.clone();
+            let trim = |part: &mut Value| {
+                part.as_object_mut().into_iter().for_each(|fields| {
+                    fields.retain(|key, value| key != "_meta" && !value.is_null())
+                })
+            };
+            view["content"].as_array_mut().into_iter().flatten().for_each(trim);
+            trim(&mut view);
+            view
+        });
+        let shapes = match compare_shapes([&old, &new], ignored) {
             Ok(shapes) => shapes,
             Err(cause) => {
                 return vec![self.finding(
@@ -266,16 +287,23 @@ impl Exchange {
     }
 }
 
-/// A path may start at the reply, or at the JSON in it.
-fn ignored_places(path: &str, view: &Value) -> Vec<Path> {
+/// A path starts at the JSON in the replies if it matches there in either, and else at the reply itself.
+fn ignored_places(path: &str, view: &Value, both: [&Value; 2]) -> Vec<Path> {
     let Ok(selector) = Selector::parse(path) else { return Vec::new() };
-    let payloads = ["$", "$.structuredContent", "$.content[*].text"]
-        .into_iter()
-        .filter_map(|start| Selector::parse(start).ok());
-    let payloads = payloads.flat_map(|start| start.select(view));
-    payloads
-        .flat_map(|(start, payload)| {
-            selector.select(payload).into_iter().map(move |(place, _)| start.join(&place))
-        })
-        .collect()
+    let from = |starts: &[&str], view: &Value| -> Vec<Path> {
+        let starts = starts
+            .iter()
+            .filter_map(|start| Selector::parse(start).ok())
+            .flat_map(|start| start.select(view));
+        starts
+            .flat_map(|(start, payload)| {
+                selector.select(payload).into_iter().map(move |(place, _)| start.join(&place))
+            })
+            .collect()
+    };
+    let payloads = ["$.structuredContent", "$.content[*].text"];
+    from(
+        if both.iter().any(|view| !from(&payloads, view).is_empty()) { &payloads } else { &["$"] },
+        view,
+    )
 }

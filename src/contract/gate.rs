@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::catalog::LISTS;
 use super::diff::{Origins, diff};
 use super::exchange::Exchange;
 use super::reply::{error_message, expectation, is_error};
@@ -90,11 +91,22 @@ impl<'a> Gate<'a> {
         report: &mut Report,
     ) -> Result<()> {
         let old = self.baseline(server, report)?;
-        report.findings.extend(diff(
-            &old.catalog,
-            &Baseline::load(&Source::WorkTree, other)?.catalog,
-            Origins::Independent,
-        ));
+        let new = Baseline::load(&Source::WorkTree, other)?;
+        for (list, kind) in LISTS {
+            if new.catalog.entries(list).is_none()
+                && old.catalog.entries(list).is_some_and(|entries| !entries.is_empty())
+            {
+                report.notice(
+                    "unverified",
+                    format!(
+                        "{} has no record of {}s, so those are not compared",
+                        files::display(other),
+                        kind.noun().to_lowercase()
+                    ),
+                );
+            }
+        }
+        report.findings.extend(diff(&old.catalog, &new.catalog, Origins::Independent));
         self.finish(self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
     }
@@ -102,6 +114,7 @@ impl<'a> Gate<'a> {
     async fn run_server(&self, server: &Server, work: Work<'_>, report: &mut Report) -> Result<()> {
         let mut baseline = self.baseline(server.name.as_deref(), report)?;
         baseline.mask(&server.secrets);
+        let server = &self.with_deciding_revision(server, report);
         let origins = if server.options.revision.is_none() {
             Origins::AskedForSameRevision
         } else {
@@ -121,6 +134,25 @@ impl<'a> Gate<'a> {
             }
         };
         server.with_session(baseline.catalog.revision.as_deref(), compare).await
+    }
+
+    /// A chosen revision excuses a server from the baseline's, so a branch may not choose its own.
+    fn with_deciding_revision(&self, server: &Server, report: &mut Report) -> Server {
+        let chosen = |project: &Project| {
+            let settings = server.name.as_ref().map_or(project.settings.server.as_ref(), |name| {
+                project.settings.servers.get(name)
+            });
+            settings?.protocol.as_ref()?.0.parse().ok()
+        };
+        let mut server = server.clone();
+        if let Some(base) = &self.basis.base
+            && chosen(base) != chosen(self.basis.project)
+            && server.options.revision == chosen(self.basis.project)
+        {
+            self.basis.note_branch_change("the server's protocol", report);
+            server.options.revision = chosen(self.basis.authority());
+        }
+        server
     }
 
     fn path_in(&self, project: &Project, server: Option<&str>) -> PathBuf {

@@ -8,10 +8,11 @@ use trapline_schema::equal;
 use super::diff::{Origins, diff};
 use super::exchange::{Exchange, MatchMode};
 use super::reply::expectation;
-use super::rules::IGNORE_UNUSED;
+use super::rules::{IGNORE_UNUSED, REPLY_BREAKS_OUTPUT_SCHEMA};
 use super::{Baseline, Catalog, lint};
 use crate::error::{Error, Result};
 use crate::project::Session;
+use crate::project::secrets::MARK;
 use crate::report::{Call, Finding};
 
 pub(crate) struct Recorder<'a, 's> {
@@ -40,11 +41,14 @@ impl<'a, 's> Recorder<'a, 's> {
         session: &'a mut Session<'s>,
         earlier: Option<&'a Baseline>,
     ) -> Result<Self> {
-        let (catalog, warnings) =
+        let (catalog, mut warnings) =
             Catalog::observe(session, earlier.map(|earlier| &earlier.catalog)).await?;
         if catalog.is_empty() {
             return Err(Error::new("the server lists no tools, prompts or resources, and an empty baseline would guard nothing")
                 .next("check its configuration and credentials, since some servers list nothing without them"));
+        }
+        if catalog.tools.iter().any(|tool| tool["inputSchema"].to_string().contains(MARK)) {
+            warnings.push("a schema holds the value of a variable or header, which is masked; check with the same value".into());
         }
         let changes = earlier
             .map_or(Vec::new(), |earlier| diff(&earlier.catalog, &catalog, Origins::Independent));
@@ -107,6 +111,14 @@ impl<'a, 's> Recorder<'a, 's> {
             exchange.judge(reply, self.baseline.catalog.tool(&exchange.tool)?, was_abridged);
         if was_abridged || findings.iter().any(|finding| finding.rule != IGNORE_UNUSED.id) {
             exchange.expected = reply.clone();
+        }
+        if let Some(fault) =
+            findings.iter().find(|finding| finding.rule == REPLY_BREAKS_OUTPUT_SCHEMA.id)
+        {
+            self.warnings.push(format!(
+                "check will fail on {} until the server is mended: {}",
+                exchange.id, fault.details
+            ));
         }
         self.fresh.push(exchange.id.clone());
         self.changes.extend(findings);

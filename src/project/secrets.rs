@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use base64::Engine;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -20,6 +21,8 @@ struct Secret {
     is_credential: bool,
     /// Configured for this server, which therefore may be sent it.
     is_own: bool,
+    /// The value itself, as opposed to an escaped spelling or one line of it.
+    is_verbatim: bool,
 }
 
 /// Longest first, so that a value is masked before any part of it.
@@ -69,14 +72,7 @@ impl Secrets {
     /// A value that the user has said is secret. It is never sent back to a server.
     pub(crate) fn add_secret(&mut self, name: &str, value: &Value) {
         match value {
-            Value::String(text) => {
-                let escaped =
-                    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
-                        .to_string();
-                [text, &escaped]
-                    .into_iter()
-                    .for_each(|spelling| self.add_value(name, spelling, true, false));
-            }
+            Value::String(text) => self.add_value(name, text, true, false),
             Value::Number(number) => self.add_value(name, number.as_str(), true, false),
             Value::Array(items) => items.iter().for_each(|item| self.add_secret(name, item)),
             Value::Object(members) => {
@@ -87,16 +83,9 @@ impl Secrets {
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {
-        for Secret { name, value, is_credential, is_own } in &other.0 {
-            if !self.0.iter().any(|known| known.value == *value) {
-                self.0.push(Secret {
-                    name: name.clone(),
-                    value: value.clone(),
-                    is_credential: *is_credential,
-                    is_own: *is_own,
-                });
-            }
-        }
+        let new =
+            other.0.iter().filter(|secret| self.0.iter().all(|known| known.value != secret.value));
+        self.0.extend(new.cloned().collect::<Vec<_>>());
         self.sort();
     }
 
@@ -147,18 +136,19 @@ impl Secrets {
     }
 
     fn add_value(&mut self, name: &str, value: &str, is_credential: bool, is_own: bool) {
-        if value.len() < MIN_CREDENTIAL || matches!(value, "true" | "false" | "null" | "none") {
+        /// Stand-ins that guard nothing, and that are words in many schemas.
+        const PLACEHOLDERS: &str = "true false null none test testing dummy fake mock example placeholder changeme password secret token admin root postgres mysql";
+        if value.len() < MIN_CREDENTIAL || PLACEHOLDERS.split(' ').any(|word| word == value) {
             return;
         }
-        // A reply often holds JSON as text, in which the value is escaped once more.
-        let quoted = Value::from(value).to_string();
-        for spelling in [&quoted[1..quoted.len() - 1], value] {
-            self.0.retain(|known| known.value != spelling || (known.is_credential && !is_own));
+        for spelling in &spellings(value) {
+            self.0.retain(|known| known.value != *spelling || (known.is_credential && !is_own));
             self.0.push(Secret {
                 name: name.to_owned(),
                 value: spelling.to_owned(),
                 is_credential,
                 is_own,
+                is_verbatim: spelling == value,
             });
         }
         self.sort();
@@ -184,7 +174,7 @@ impl Secrets {
     pub(crate) fn unmask_json(&self, value: &mut Value) -> Result<()> {
         let mut missing = None;
         rewrite_strings(value, &mut |text| {
-            let own = self.0.iter().rev().filter(|secret| secret.is_own);
+            let own = self.0.iter().filter(|secret| secret.is_own && secret.is_verbatim);
             let text = own.fold(Cow::Borrowed(text), |text, secret| match text.contains(MARK) {
                 true => text.replace(&placeholder(secret), &secret.value).into(),
                 false => text,
@@ -203,6 +193,35 @@ impl Secrets {
             )))
         })
     }
+}
+
+/// A value as replies and logs may spell it: escaped in JSON text or a URL, a line at a time, and last as it is.
+fn spellings(value: &str) -> Vec<String> {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let quoted = Value::from(value).to_string();
+    let escaped = &quoted[1..quoted.len() - 1];
+    let in_ascii = escaped.encode_utf16().map(|unit| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii)
+            .map_or(format!("\\u{unit:04x}"), |byte| char::from(byte).to_string())
+    });
+    let lines = value
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.len() >= MIN_OTHER && !line.starts_with("-----"));
+    let mut all: Vec<_> = lines
+        .map(str::to_owned)
+        .chain([
+            in_ascii.collect(),
+            escaped.to_owned(),
+            utf8_percent_encode(value, RESERVED).to_string(),
+        ])
+        .collect();
+    all.retain(|spelling| spelling != value);
+    all.push(value.to_owned());
+    all
 }
 
 fn placeholder(secret: &Secret) -> String {
@@ -278,10 +297,18 @@ fn is_credential_name(name: &str) -> bool {
     ];
     let name = name.to_ascii_lowercase();
     let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    words
-        .iter()
-        .any(|word| WORDS.contains(word) || ENDINGS.iter().any(|ending| word.ends_with(ending)))
-        && !words.last().is_some_and(|last| ABOUT.contains(last))
+    let names_one = |word: &&str| {
+        WORDS.contains(word)
+            || ENDINGS
+                .iter()
+                .any(|ending| word.trim_end_matches('s').ends_with(ending.trim_end_matches('s')))
+            || (*word == "pwd" && words.len() > 1)
+    };
+    // Whoever has a webhook's address can post to it.
+    words.contains(&"webhook")
+        || (words.iter().any(names_one)
+            && !words.last().is_some_and(|last| ABOUT.contains(last))
+            && !words.contains(&"max"))
 }
 
 #[cfg(test)]
@@ -308,12 +335,25 @@ mod tests {
     }
 
     #[test]
+    fn a_value_is_found_in_other_spellings_and_line_by_line() {
+        let mut secrets = Secrets::default();
+        secrets.add("DB_PWD", "p/ä&ss");
+        secrets.add("API_KEYS", "-----BEGIN-----\nfirst-line\nsecond-line");
+        assert_eq!(
+            secrets.mask(r"p/\u00e4&ss p%2F%C3%A4%26ss second-line"),
+            "[redacted:DB_PWD] [redacted:DB_PWD] [redacted:API_KEYS]"
+        );
+    }
+
+    #[test]
     fn ordinary_words_and_settings_about_credentials_stay() {
         let mut secrets = Secrets::default();
         for (name, value) in [
             ("NODE_ENV", "production"),
             ("PORT", "3000"),
             ("AUTH", "true"),
+            ("DB_PASSWORD", "password"),
+            ("MAX_TOKENS", "4096"),
             ("TOKEN_TYPE", "bearer"),
         ] {
             secrets.add(name, value);

@@ -100,7 +100,15 @@ impl Settings {
         });
         let settings = parsed.map_err(|error| {
             let (line, column) = files::position(text, error.span().map_or(0, |span| span.start));
-            Error::new(format!("{name}:{line}:{column}: {}", error.message()))
+            // A value of the wrong type may be a credential, so it is not repeated.
+            let message = error
+                .message()
+                .strip_prefix("invalid type: string")
+                .and_then(|rest| rest.rsplit_once(", expected"));
+            let message = message.map_or(error.message().to_owned(), |(_, expected)| {
+                format!("invalid type: a string, expected{expected}")
+            });
+            Error::new(format!("{name}:{line}:{column}: {message}"))
                 .next("correct that line; docs/settings.md lists every key")
         })?;
         Ok((settings, warnings))

@@ -261,13 +261,14 @@ impl Execution<'_> {
         if let Err(stop) = self.check_ending(step, outcome) {
             return vec![stop];
         }
-        let checked = step
-            .expectations
-            .iter()
-            .map(|(place, expectation)| self.check(expectation, place, outcome, run.duration));
-        let mut stops: Vec<_> = checked.filter_map(Result::err).collect();
-        // Cleanup may need what is saved here, even if the reply was not as expected.
-        let captured = self.capture(step, outcome);
+        // Cleanup may need what is saved here, so that goes on after an expectation has failed.
+        let (mut stops, mut captured) = (Vec::new(), Ok(()));
+        for index in 0..=step.expectations.len() {
+            captured = captured.and(self.capture(step, index, outcome));
+            stops.extend(step.expectations.get(index).and_then(|(place, expectation)| {
+                self.check(expectation, place, outcome, run.duration).err()
+            }));
+        }
         if stops.is_empty() {
             stops.extend(captured.and_then(|()| self.take_snapshots(step, outcome)).err());
         }
@@ -421,8 +422,8 @@ impl Execution<'_> {
         judged.map_err(|mismatch| self.mismatch(place, "$", mismatch, None))
     }
 
-    fn capture(&mut self, step: &Step, outcome: &Outcome) -> Result<(), Stop> {
-        for capture in &step.captures {
+    fn capture(&mut self, step: &Step, before: usize, outcome: &Outcome) -> Result<(), Stop> {
+        for capture in step.captures.iter().filter(|capture| capture.comes_before == before) {
             let value = self.value_at(&capture.path, &capture.place, outcome)?;
             self.variables.0.insert(capture.variable.clone(), value.clone());
             match capture.export.map(|export| export.aggregate) {

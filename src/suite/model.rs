@@ -133,6 +133,8 @@ pub(super) struct Capture {
     pub(super) place: Place,
     pub(super) variable: String,
     pub(super) path: String,
+    /// The index of the first expectation that is written after it, and so can use it.
+    pub(super) comes_before: usize,
     /// Set if other tests may use it.
     pub(super) export: Option<Export>,
 }

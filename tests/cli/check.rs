@@ -118,3 +118,30 @@ fn the_json_report_has_the_guards_layout() {
         Sandbox::changed(old, new, "--call t --call gone").run("check --json").exits(1).stdout
     );
 }
+
+#[test]
+fn an_ignore_path_means_the_payload_before_the_reply() {
+    let reply = |payload| crate::support::replying(crate::support::text(payload));
+    let sandbox = Sandbox::changed(
+        reply(json!({"content": "a", "n": 1})),
+        reply(json!({"content": "b"})),
+        "--call t",
+    );
+    sandbox
+        .edit_json(BASELINE, |baseline| baseline["exchanges"][0]["ignore"] = json!(["$.content"]));
+    sandbox.run("check").exits(1).prints(".n is gone");
+    sandbox.edit_json(BASELINE, |baseline| baseline["exchanges"][0]["matchmode"] = json!("exact"));
+    sandbox.run("check").exits(2).logs("did you mean 'matchMode'?");
+}
+
+#[test]
+fn a_report_never_replaces_a_baseline() {
+    let sandbox = Sandbox::changed(
+        crate::support::replying(json!({})),
+        crate::support::replying(json!({})),
+        "--call t",
+    );
+    let before = sandbox.read(BASELINE);
+    sandbox.run(&format!("check --out {BASELINE}")).exits(2).logs("would be lost");
+    assert_eq!(sandbox.read(BASELINE), before);
+}

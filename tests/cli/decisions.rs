@@ -107,10 +107,7 @@ fn a_branch_cannot_pass_itself() {
         let sandbox = committed();
         escape(&sandbox);
         sandbox.run("check").exits(0);
-        sandbox
-            .run("check --base main")
-            .exits(1)
-            .prints(&format!("this branch changes {changed}"));
+        sandbox.run("check --base main").exits(1).prints(&format!("this branch changes {changed}"));
         sandbox
             .run("check --base main --approve-baseline --fail-on warning")
             .exits(0)
@@ -133,4 +130,26 @@ fn a_base_without_the_files_is_not_a_pass() {
     sandbox.run("record --out new.json").exits(0);
     sandbox.run("diff --base main --baseline new.json").exits(2).logs("--approve-baseline");
     sandbox.run("diff --base main --baseline new.json --approve-baseline").exits(0);
+}
+
+#[test]
+fn a_waiver_for_one_branch_of_a_union_covers_no_other() {
+    let server = |names: [&str; 2]| {
+        let branch = |kind: &str, name: &str| json!({"properties": {name: {}, "kind": {"const": kind}}, "required": ["kind"]});
+        json!({"tools": [tool("t", json!({"p": {"oneOf": [branch("a", names[0]), branch("b", names[1])]}}))]})
+    };
+    let sandbox = Sandbox::changed(server(["v", "v"]), server(["kind", "v"]), "");
+    sandbox.run(&format!("accept {} --reason Meant", break_id(&sandbox))).exits(0);
+    sandbox.run("diff").exits(0).prints(r#"in the branch kind = "a""#);
+    sandbox.serve(server(["kind", "kind"]));
+    sandbox.run("diff").exits(1);
+}
+
+#[test]
+fn a_branch_cannot_excuse_itself_from_the_baselines_revision() {
+    let sandbox = committed();
+    sandbox.configure("protocol = \"2024-11-05\"");
+    sandbox.serve(limited(9));
+    sandbox.run("diff --base main").prints("this branch changes the server's protocol");
+    assert_eq!(sandbox.received("initialize")[0]["params"]["protocolVersion"], "2025-11-25");
 }

@@ -244,3 +244,11 @@ fn check_runs_the_suites_and_a_branch_cannot_weaken_them() {
     sandbox.configure("");
     sandbox.run("check --base HEAD").exits(1);
 }
+
+#[test]
+fn a_saved_value_counts_from_the_line_after_it() {
+    let replies = json!([1, 2].map(|n| [json!({"result": {"content": [], "n": n, "m": n}})]));
+    let suite = "Test: a\n Call tool \"t\"\n Save \"n\" as \"x\"\n Expect \"m\" equals ${x}\n Call tool \"t\"\n Expect \"n\" equals ${x}\n Save \"n\" as \"x\"";
+    let run = with_suite(script("tools/call", replies), suite).run("test a.mcpr --json").exits(1);
+    assert_eq!(run.column("results", "details"), ["Expected n to equal 1, but it is 2"]);
+}

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
-use super::{Background, Run, Sandbox, TRAPLINE};
+use super::{Background, Sandbox, TRAPLINE};
 
 /// The sample server on HTTP, and its URL.
 pub(crate) fn sample_over_http(flags: &str) -> (Background, String) {
@@ -42,10 +42,9 @@ fn run_example(example: &str, sandbox: &Sandbox) {
         .strip_prefix("echo ")
         .and_then(|rest| rest.split_once(" | "))
         .unwrap_or(("", command));
-    println!("{command}");
-    let Run { stdout, .. } = sandbox
-        .run_with_input(command.strip_prefix("trapline ").unwrap(), input)
-        .exits(code.parse().unwrap());
+    let run = sandbox.run_with_input(command.strip_prefix("trapline ").unwrap(), input);
+    assert_eq!(run.code, code.parse().ok(), "{command}\n{}{}", run.stdout, run.stderr);
+    let stdout = run.stdout;
     let mut printed = stdout.lines();
     for line in expected.lines() {
         let is_it = |actual: &str| {

@@ -109,7 +109,11 @@ impl Client {
                 )));
             }
 
-            let cursor = page["nextCursor"].take();
+            let mut cursor = page["nextCursor"].take();
+            if cursor.is_null() && !page["next_cursor"].is_null() {
+                self.connection.options.observer.quirk("writes nextCursor as next_cursor");
+                cursor = page["next_cursor"].take();
+            }
             let is_new = cursors.insert(cursor.to_string());
             if cursor.is_null() || (cursor == "" && !is_new) {
                 return Ok((entries.all, page_number));

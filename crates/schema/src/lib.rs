@@ -22,6 +22,7 @@ mod formula;
 mod number;
 mod outline;
 mod path;
+mod repair;
 mod schema;
 mod search;
 mod shape;

@@ -42,10 +42,16 @@ impl Schema {
         Self::parse_as(json, dialect(json)?)
     }
 
-    /// Reads a schema in whichever dialect it is valid in, as lenient clients do.
+    /// Reads a schema in whichever dialect it is valid in, less small blemishes, as lenient clients do.
     pub fn parse_leniently(json: &Value) -> Result<Self, SchemaError> {
         Self::parse(json).or_else(|error| {
             let mut unnamed = json.clone();
+            crate::repair::repair(&mut unnamed);
+            if unnamed != *json
+                && let Ok(repaired) = Self::parse(&unnamed)
+            {
+                return Ok(repaired);
+            }
             unnamed.as_object_mut().map(|keywords| keywords.shift_remove("$schema"));
             let drafts = [Draft::Draft202012, Draft::Draft7, Draft::Draft4];
             drafts.into_iter().find_map(|draft| Self::parse_as(&unnamed, draft).ok()).ok_or(error)

@@ -157,9 +157,30 @@ fn is_id(key: &str) -> bool {
     let digits = key.bytes().filter(u8::is_ascii_digit).count();
     let is_numeric =
         digits > 0 && key.bytes().all(|byte| byte.is_ascii_digit() || b"-.:".contains(&byte));
+    let is_ticket = key.split_once('-').is_some_and(|(project, number)| {
+        project.len() > 1
+            && project.bytes().all(|byte| byte.is_ascii_uppercase())
+            && number.parse::<u64>().is_ok()
+    });
+    // Names such as `sha256Checksum` hold words, and their digits stand together.
     let tail = key.rsplit(['_', '-']).next().unwrap_or(key);
+    let is_hex = tail.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let has_a_word = !is_hex
+        && tail
+            .as_bytes()
+            .windows(3)
+            .any(|run| run[0].is_ascii_alphabetic() && run[1..].iter().all(u8::is_ascii_lowercase));
+    let digit_runs =
+        tail.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty()).count();
+    let capitals = tail.bytes().filter(u8::is_ascii_uppercase).count();
+    let is_scrambled = match has_a_word {
+        true => {
+            tail.len() >= 14 && (digit_runs >= 3 || (digit_runs > 0 && 3 * capitals >= tail.len()))
+        }
+        false => tail.len() >= 7 && (digit_runs >= 2 || digits >= 5),
+    };
     let is_token =
-        tail.len() >= 12 && digits >= 3 && tail.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        is_ticket || (is_scrambled && tail.bytes().all(|byte| byte.is_ascii_alphanumeric()));
     is_numeric || is_token || Volatile::of(key).is_some()
 }
 
@@ -197,6 +218,36 @@ mod tests {
             (json!({"a": 1}), json!({"a": 1, "added": true})),
         ] {
             assert_eq!(judge(old.clone(), new, "$.none"), [[""; 0]; 3], "{old}");
+        }
+    }
+
+    #[test]
+    fn ids_are_told_from_names_with_digits() {
+        for id in [
+            "17",
+            "2026-01-02",
+            "PROJ-12",
+            "U024BE7LH",
+            "a1b2c3d",
+            "cus_NffrFeUfNV2Hib",
+            "507f1f77bcf86cd799439011",
+            "order_100234567",
+            "ckq9xw1z20000abcd1234efgh",
+        ] {
+            assert!(is_id(id), "{id}");
+        }
+        for name in [
+            "sha256Checksum",
+            "iso8601Timestamp",
+            "avatarUrl128",
+            "x509Sha256",
+            "address_1",
+            "image_512",
+            "p99",
+            "ipv4",
+            "last30DaysTop10Count",
+        ] {
+            assert!(!is_id(name), "{name}");
         }
     }
 

@@ -21,8 +21,16 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
     let found = match (&before, &after) {
         (Ok(before), Ok(after)) => trapline_schema::compare(before, after, flow(side)),
         (Ok(_), Err(error)) if !matches!(error, SchemaError::TooComplex(_)) => return,
-        (_, Err(error)) | (Err(error), _) => {
-            return compare_unreadable([old, new], error, side, changes);
+        (_, Err(error)) => {
+            return compare_unreadable([old, new], &format!("its schema {error}"), side, changes);
+        }
+        (Err(error), _) => {
+            return compare_unreadable(
+                [old, new],
+                &format!("its old schema {error}"),
+                side,
+                changes,
+            );
         }
     };
 
@@ -70,9 +78,17 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
         let changed = match change.kind {
             ChangeKind::Narrowed(Constraint::Other | Constraint::Exclusive)
             | ChangeKind::Widened(Constraint::Other | Constraint::Exclusive) => json!([old, new]),
-            _ => json!([change.before, change.after]),
+            _ if [&change.before, &change.after]
+                .into_iter()
+                .flatten()
+                .any(|said| said.contains('…')) =>
+            {
+                json!([old, new])
+            }
+            _ => json!([change.before, change.after, change.branches]),
         };
-        let details = capitalize(&format!("{place} {}", predicate(change, side)));
+        let details = capitalize(&format!("{place} {}", predicate(change, side)))
+            + &in_branches(&change.branches);
         let finding = changes.push(rule(change, flow(side)), side, &path, details, &changed);
         (finding.proof, finding.witness) = match &change.proof {
             None => (None, None),
@@ -87,12 +103,7 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
 }
 
 /// Nothing can be proved of a schema that cannot be read, unless only its prose changed.
-fn compare_unreadable(
-    [old, new]: [&Value; 2],
-    error: &SchemaError,
-    side: Side,
-    changes: &mut Changes,
-) {
+fn compare_unreadable([old, new]: [&Value; 2], cause: &str, side: Side, changes: &mut Changes) {
     let mut is_only_prose = true;
     for difference in diff_values(old, new) {
         let texts = [difference.old, difference.new];
@@ -114,7 +125,7 @@ fn compare_unreadable(
     }
     if !is_only_prose {
         let details = capitalize(&format!(
-            "{} changed, and cannot be compared because its schema {error}",
+            "{} changed, and cannot be compared because {cause}",
             place(&Path::default(), side)
         ));
         changes
@@ -186,6 +197,12 @@ fn predicate(change: &Change, side: Side) -> String {
                 if change.after.is_some() { "now" } else { "no longer" }
             );
         }
+        ChangeKind::Annotated(Annotation::Default) if change.after.is_none() => {
+            return format!("lost its default of {before}");
+        }
+        ChangeKind::Annotated(Annotation::Default) if change.before.is_none() => {
+            return format!("now has the default {after}");
+        }
         ChangeKind::Annotated(Annotation::Default) => {
             return format!("changed its default from {before} to {after}");
         }
@@ -215,6 +232,18 @@ fn predicate(change: &Change, side: Side) -> String {
         (_, Some(_), Some(_)) => format!("now {needs} {after} (was: {before})"),
         (_, None, _) => format!("now {needs} {after}"),
         (_, _, None) => format!("no longer {needs} {before}"),
+    }
+}
+
+fn in_branches(branches: &[String]) -> String {
+    match branches {
+        [] => String::new(),
+        [_] | [_, _] | [_, _, _] => format!(
+            ", in the branch{} {}",
+            if branches.len() > 1 { "es" } else { "" },
+            branches.join(" and ")
+        ),
+        _ => format!(", in {} branches", branches.len()),
     }
 }
 

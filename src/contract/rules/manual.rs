@@ -75,7 +75,7 @@ pub(crate) fn to_json(rule: &Rule) -> Value {
 pub(crate) fn page() -> String {
     let mut page = String::from(
         "# Rules\n\n<!-- Made by `trapline rules --format markdown`; edit src/contract/rules/ instead. -->\n\n\
-         `trapline rules ID` shows a rule with an example, and [`[rules]`](settings.md#rules) regrades it.\n",
+         `trapline rules RULE` shows a rule with an example, and [`[rules]`](settings.md#rules) regrades it.\n",
     );
     for (heading, rules) in sections() {
         let _ = write!(

@@ -223,7 +223,8 @@ impl Reader<'_> {
                 .and_then(|path| self.path(path, scope));
             Some(Capture {
                 place: name.place.clone(),
-                variable: scope.define(name.spelling()),
+                variable: name.spelling().to_owned(),
+                comes_before: 0,
                 path: path?,
                 export,
             })

@@ -79,13 +79,12 @@ impl Document<'_> {
         {
             self.block_lines(place);
         }
-        let broken = Node { place: place.clone(), kind: Kind::Broken };
         match (scope, &mut self.open) {
             (Some(scope @ Scope::Opens(_)), _) => {
                 self.add(scope, keyed("name", place, Kind::Broken))
             }
             (Some(Scope::Step) | None, Some(open)) if open.list != SOURCES => {
-                open.steps.push(broken)
+                open.steps.push(keyed("tool", place, Kind::Broken))
             }
             (_, Some(open)) if open.list == SOURCES => {
                 open.entry = keyed(

@@ -12,6 +12,8 @@ use crate::suite::variables::{Piece, escape, pieces};
 pub(super) struct Scope {
     /// The names that have a value, each with the name that it has when the test runs.
     pub(super) names: Vec<(String, String)>,
+    /// What the step that is being read saves, each with its line. The lines after that can use it.
+    pub(super) saving: Vec<(usize, String)>,
     /// `None` outside a table.
     pub(super) columns: Option<Vec<String>>,
     pub(super) dependencies: Vec<String>,
@@ -50,6 +52,10 @@ impl Scope {
         };
         match (reference.split_once('.').unwrap_or((reference, "")), &self.columns) {
             _ if self.is_uncertain => {}
+            _ if self
+                .saving
+                .iter()
+                .any(|(line, name)| *line < place.line && after(reference, name).is_some()) => {}
             (("env" | "state", _), _) | (("row", ""), Some(_)) => {}
             (("row", _), None) => return Err("${row.…} needs 'For each row' in this test".into()),
             (("row", name), Some(columns))
@@ -70,7 +76,12 @@ impl Scope {
                     .extend(name.get(1..).map(|name| (place.clone(), id.clone(), name.to_owned())));
             }
             _ => {
-                let names = self.names.iter().map(|(name, _)| name.clone());
+                let saved = self
+                    .saving
+                    .iter()
+                    .filter(|(line, _)| *line < place.line)
+                    .map(|(_, name)| name.clone());
+                let names = self.names.iter().map(|(name, _)| name.clone()).chain(saved);
                 let names: Vec<_> = names
                     .chain(self.columns.iter().flatten().map(|column| format!("row.{column}")))
                     .collect();

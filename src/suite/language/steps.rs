@@ -105,8 +105,11 @@ impl Reader<'_> {
             _ => mistakes
                 .add(&node.place, "a step needs exactly one of tool, request, set, native and use"),
         };
+        let mut captures = self.captures(capture, export, scope);
+        scope.saving =
+            captures.iter().map(|capture| (capture.place.line, capture.variable.clone())).collect();
         let expectations = assert.map_or(Vec::new(), |assert| self.expectations(assert, scope));
-        let captures = self.captures(capture, export, scope);
+        std::mem::take(&mut scope.saving).iter().for_each(|(_, name)| _ = scope.define(name));
 
         let mut steps = steps?;
         let is_cleanup = phase
@@ -117,6 +120,13 @@ impl Reader<'_> {
         let last = steps.last_mut()?;
         last.name = name.and_then(|name| mistakes.text(name)).or(last.name.take());
         last.timeout = self.duration(timeout).or(last.timeout);
+        for capture in &mut captures {
+            capture.comes_before = last.expectations.len()
+                + expectations
+                    .iter()
+                    .rposition(|(place, _)| place.line <= capture.place.line)
+                    .map_or(0, |index| index + 1);
+        }
         last.expectations.extend(expectations);
         last.captures.extend(captures);
         Some(steps)

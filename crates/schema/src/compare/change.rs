@@ -21,6 +21,8 @@ pub struct Change {
     pub after: Option<String>,
     /// The description of a name that was added or removed.
     pub description: Option<String>,
+    /// The branches of unions that the change is in, such as `kind = "file"`.
+    pub branches: Vec<String>,
     /// Set exactly when the change breaks callers.
     pub proof: Option<Proof>,
 }
@@ -103,6 +105,6 @@ impl Change {
         before: Option<String>,
         after: Option<String>,
     ) -> Self {
-        Self { kind, path, before, after, description: None, proof: None }
+        Self { kind, path, before, after, description: None, branches: Vec::new(), proof: None }
     }
 }

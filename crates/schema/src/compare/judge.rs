@@ -158,6 +158,12 @@ impl<'a> Judge<'a> {
                 );
                 self.changes.push(Change {
                     proof,
+                    branches: self.walk.branches(
+                        &self.search.formula,
+                        OLD,
+                        removal.position,
+                        Some(old),
+                    ),
                     ..name_change(self.search, kind, &position.path, old, name)
                 });
             }
@@ -285,7 +291,9 @@ impl<'a> Judge<'a> {
         let position = &self.walk.positions[index];
         if !matches!(outcome, Outcome::Empty) {
             let said = label.map_or_else(|| self.types_at(index), |label| [Some(label), None]);
+            let first = self.changes.len();
             self.report(constraint, position.path.clone(), said, outcome);
+            self.note_branches(first, index, None);
             position.places[self.target]
                 .schemas
                 .iter()
@@ -321,10 +329,22 @@ impl<'a> Judge<'a> {
                 ];
                 match self.witness(position, variant, Some(partner), &loss) {
                     Outcome::Empty => continue,
-                    outcome => self.report_part(pair, &node, constraint, outcome),
+                    outcome => {
+                        let first = self.changes.len();
+                        self.report_part(pair, &node, constraint, outcome);
+                        self.note_branches(first, position, Some(variant));
+                    }
                 }
                 self.blamed.waive(&mut self.search.formula, part);
             }
+        }
+    }
+
+    /// Says of the changes from `first` on which branches they are in.
+    fn note_branches(&mut self, first: usize, position: usize, variant: Option<&Variant>) {
+        for change in &mut self.changes[first..] {
+            change.branches =
+                self.walk.branches(&self.search.formula, self.source, position, variant);
         }
     }
 
@@ -336,7 +356,34 @@ impl<'a> Judge<'a> {
         outcome: Outcome,
     ) {
         let (formula, path) = (&self.search.formula, &self.walk.positions[pair.position].path);
+        let sources = &self.walk.positions[pair.position].places[self.source].variants;
+        let targets = &self.walk.positions[pair.position].places[self.target].variants;
+        let rivals = targets.iter().filter(|target| {
+            target.kinds.meets(Kinds::OBJECT)
+                && target.names == pair.partner.names
+                && target.tags == pair.partner.tags
+        });
         match node {
+            // Alternatives with the same names only spell "one of these must be there".
+            Node::Required(name)
+                if sources.iter().all(|source| source.declares(name))
+                    && rivals.clone().any(|rival| !rival.requires(formula, name)) =>
+            {
+                let choices = rivals.map(|rival| {
+                    rival
+                        .names
+                        .iter()
+                        .filter(|name| {
+                            rival.requires(formula, name) && !pair.variant.requires(formula, name)
+                        })
+                        .map(|name| format!("'{name}'"))
+                        .collect::<Vec<_>>()
+                        .join(" and ")
+                });
+                let demand =
+                    choices.filter(|choice| !choice.is_empty()).collect::<Vec<_>>().join(" or ");
+                self.report(Constraint::Dependency, path.clone(), [None, Some(demand)], outcome);
+            }
             Node::Required(name)
                 if self.source == OLD && !declares(formula, pair.variant, name) =>
             {

@@ -12,7 +12,7 @@ mod pairing;
 mod walk;
 mod witness;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 pub use self::change::{Annotation, Change, ChangeKind, Constraint, Proof, Side};
 use self::judge::Judge;
@@ -50,10 +50,38 @@ pub fn compare(old: &Schema, new: &Schema, side: Side) -> Vec<Change> {
     };
     changes.extend(walk.changes.into_iter().filter(|change| !is_repeat(change)));
 
-    let mut seen = HashSet::new();
+    // One type swapped for another is a loss both ways, and is said once.
+    let said = |change: &Change| (change.path.clone(), change.before.clone(), change.after.clone());
+    let is_swap = |change: &Change| {
+        matches!(
+            change.kind,
+            ChangeKind::Narrowed(Constraint::Type) | ChangeKind::Widened(Constraint::Type)
+        )
+    };
+    let breaks: HashSet<_> = changes
+        .iter()
+        .filter(|change| change.proof.is_some() && is_swap(change))
+        .map(said)
+        .collect();
     changes.retain(|change| {
-        seen.insert((change.kind, change.path.clone(), change.before.clone(), change.after.clone()))
+        change.proof.is_some() || !is_swap(change) || !breaks.contains(&said(change))
     });
+
+    let mut merged: Vec<Change> = Vec::new();
+    let mut numbers = HashMap::new();
+    for change in changes {
+        let key = (change.kind, change.path.clone(), change.before.clone(), change.after.clone());
+        let number = *numbers.entry(key).or_insert(merged.len());
+        match merged.get_mut(number) {
+            Some(same) => same.branches.extend(change.branches),
+            None => merged.push(change),
+        }
+    }
+    let mut changes = merged;
+    for change in &mut changes {
+        change.branches.sort_unstable();
+        change.branches.dedup();
+    }
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     changes
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::formula::{Class, Kinds, Name, Variant};
+use crate::formula::{Class, Formula, Kinds, Name, Variant};
 
 /// The alternatives that one may have turned into, the likeliest first.
 #[derive(Default)]
@@ -89,11 +89,33 @@ impl<'a> Pairing<'a> {
 
     /// The tag of alternative `index`, such as `kind = "file"`, if the union has one.
     pub(super) fn tag_of(&self, index: usize) -> Option<String> {
-        let tag = self.tag?;
-        let values: Vec<_> =
-            self.from[index].tags.get(tag)?.list.iter().map(ToString::to_string).collect();
-        Some(format!("{tag} = {}", values.join(" | ")))
+        tagged(&self.from[index], self.tag?)
     }
+}
+
+fn tagged(variant: &Variant, tag: &Name) -> Option<String> {
+    let values: Vec<_> = variant.tags.get(tag)?.list.iter().map(ToString::to_string).collect();
+    Some(format!("{tag} = {}", values.join(" | ")))
+}
+
+/// What tells an object from the other objects of its union: a tag, a `$ref`, or the names that it requires.
+pub(super) fn label(formula: &Formula, union: &[Variant], variant: &Variant) -> Option<String> {
+    let is_object =
+        |variant: &Variant| variant.kinds.meets(Kinds::OBJECT) && !variant.names.is_empty();
+    union.iter().filter(|other| is_object(other)).nth(1).filter(|_| is_object(variant))?;
+    let required = || {
+        let names: Vec<_> = variant
+            .names
+            .iter()
+            .filter(|name| variant.requires(formula, name))
+            .map(|name| &**name)
+            .collect();
+        (!names.is_empty()).then(|| format!("{{ {} }}", names.join(", ")))
+    };
+    discriminator(union)
+        .and_then(|tag| tagged(variant, tag))
+        .or_else(|| variant.name.clone())
+        .or_else(required)
 }
 
 /// The property whose listed values tell the most alternatives apart.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::exemptions::safe_integer_bound;
-use super::pairing::Pairing;
+use super::pairing::{Pairing, label};
 use super::{Annotation, Change, ChangeKind, Side};
 use crate::formula::{Formula, Id, Keys, Kinds, Name, Node, Variant};
 use crate::outline::outline;
@@ -176,7 +176,11 @@ impl Walk {
                     Kinds::OBJECT if new.iter().any(|other| other.kinds.meets(kinds)) => {
                         let is_whole = partners.is_extra
                             && (partners.indexes.is_empty() || variant.name.is_some());
-                        let rivals = if is_whole { &new.iter().collect() } else { &others };
+                        let rivals = if is_whole {
+                            new.iter().collect()
+                        } else {
+                            heirs(&search.formula, old, variant, &others)
+                        };
                         let names = declared(&search.formula, variant);
                         let names: Vec<_> = names
                             .filter(|name| {
@@ -295,6 +299,49 @@ impl Walk {
             }
         }
     }
+}
+
+impl Walk {
+    /// The union branches, as one side names them, that lead to a position or to one alternative at it.
+    pub(super) fn branches(
+        &self,
+        formula: &Formula,
+        side: usize,
+        position: usize,
+        variant: Option<&Variant>,
+    ) -> Vec<String> {
+        let links = std::iter::successors(self.positions[position].parent.as_ref(), |link| {
+            self.positions[link.position].parent.as_ref()
+        });
+        let outer = links.flat_map(|link| {
+            link.variants[side].iter().map(move |&index| {
+                (link.position, &self.positions[link.position].places[side].variants[index])
+            })
+        });
+        let all = variant.map(|variant| (position, variant)).into_iter().chain(outer);
+        all.filter_map(|(position, variant)| {
+            label(formula, &self.positions[position].places[side].variants, variant)
+        })
+        .collect()
+    }
+}
+
+/// The partners that can stand for `variant`. One that requires a name of another old alternative is that one's.
+fn heirs<'a>(
+    formula: &Formula,
+    all_old: &[Variant],
+    variant: &Variant,
+    partners: &[&'a Variant],
+) -> Vec<&'a Variant> {
+    let is_anothers = |partner: &Variant| {
+        let mut foreign = partner
+            .names
+            .iter()
+            .filter(|name| !variant.declares(name) && partner.requires(formula, name));
+        foreign.any(|name| all_old.iter().any(|other| other.requires(formula, name)))
+    };
+    let own: Vec<_> = partners.iter().copied().filter(|partner| !is_anothers(partner)).collect();
+    if own.is_empty() { partners.to_vec() } else { own }
 }
 
 impl Reach {

@@ -181,7 +181,22 @@ impl Search {
 
     fn fill(&mut self, items: &[Vec<Literal>], unique: bool) -> Outcome {
         let mut values: Vec<Value> = Vec::new();
+        let mut seen = HashSet::new();
         for conditions in items {
+            // A search that excludes every earlier item is slow, and the next of a kind will mostly do.
+            seen.extend(values.last().filter(|_| unique).map(crate::canonical));
+            let next = values
+                .last()
+                .filter(|_| unique)
+                .and_then(successor)
+                .filter(|next| !seen.contains(&crate::canonical(next)));
+            if let Some(next) =
+                next.filter(|next| conditions.iter().all(|&condition| self.is_met(condition, next)))
+                && self.spend(8)
+            {
+                values.push(next);
+                continue;
+            }
             let mut goal = conditions.clone();
             if unique && self.spend(values.len()) {
                 goal.push(Literal::Fails(self.formula.add(Node::one_of(values.iter().cloned()))));
@@ -219,6 +234,24 @@ impl Search {
         }
         outcome
     }
+}
+
+/// The next integer, or text with its last digits, or else its first letters, counted up.
+fn successor(value: &Value) -> Option<Value> {
+    let Some(text) = value.as_str() else { return value.as_i64()?.checked_add(1).map(Value::from) };
+    let mut bytes = text.as_bytes().to_vec();
+    let has_digits = bytes.iter().any(u8::is_ascii_digit);
+    let (first, last) = if has_digits { (b'0', b'9') } else { (b'a', b'z') };
+    let end = if has_digits {
+        bytes.len()
+    } else {
+        bytes.iter().take_while(|byte| byte.is_ascii_lowercase()).count()
+    };
+    let mut wheels = bytes[..end].iter_mut().rev().filter(|byte| (first..=last).contains(byte));
+    let has_run_out = wheels
+        .all(|byte| std::mem::replace(byte, if *byte == last { first } else { *byte + 1 }) == last);
+    bytes.splice(..0, has_run_out.then_some(first));
+    String::from_utf8(bytes).ok().map(Value::from)
 }
 
 impl Demands {

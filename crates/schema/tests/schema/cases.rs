@@ -288,3 +288,60 @@ fn a_schema_that_cannot_be_used_says_why() {
         assert!(error.contains(reason), "{schema}: {error}");
     }
 }
+
+#[test]
+fn a_name_can_leave_one_branch_of_a_union_without_a_tag() {
+    let branch = |key: &str, more: &str| json!({"type": "object", "properties": {key: {}, more: {}}, "required": [key]});
+    let [old, new] = ["v", "name"]
+        .map(|more| object(json!({"p": {"anyOf": [branch("id", "v"), branch("name", more)]}})));
+    for side in [Input, Output] {
+        let found = changes(&old, &new, side);
+        assert_eq!(summary(&found), ["Removed { required: false } $.p.v Declared"]);
+        assert_eq!(found[0].branches, ["{ name }"]);
+    }
+}
+
+#[test]
+fn a_choice_of_required_names_is_not_blamed_on_one_of_them() {
+    let old = object(json!({"a": {}, "b": {}}));
+    let mut new = old.clone();
+    new["anyOf"] = json!([{"required": ["a"]}, {"required": ["b"]}]);
+    let found = changes(&old, &new, Input);
+    assert_eq!(
+        (summary(&found), found[0].after.as_deref()),
+        (vec!["Narrowed(Dependency) $ {}".to_owned()], Some("'a' or 'b'"))
+    );
+}
+
+#[test]
+fn a_long_list_of_unique_items_is_witnessed() {
+    for item in [
+        json!({"type": "string"}),
+        json!({"type": "integer"}),
+        json!({"type": "string", "format": "uuid"}),
+    ] {
+        let list = |most: u64| {
+            object(
+                json!({"p": {"type": "array", "items": item, "uniqueItems": true, "maxItems": most}}),
+            )
+        };
+        assert!(
+            summary(&changes(&list(5000), &list(1000), Input))[0]
+                .starts_with(r#"Narrowed(MaxItems) $.p {"p":["#),
+            "{item}"
+        );
+    }
+}
+
+#[test]
+fn a_blemish_with_a_plain_meaning_does_not_hide_the_rest() {
+    let schema = Schema::parse_leniently(&object(
+        json!({"year": {"pattern": r"\A(?P<y>\d{4})\Z", "required": true}}),
+    ))
+    .unwrap();
+    assert_eq!(
+        [json!({}), json!({"year": "2026"}), json!({"year": "26"})]
+            .map(|value| schema.accepts(&value)),
+        [true, true, false]
+    );
+}
