@@ -33,9 +33,8 @@ impl fmt::Display for Error {
 
 /// `; did you mean 'x'?` if one of `known` is close to `given`, or else nothing.
 pub(crate) fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let scored = known
-        .into_iter()
-        .map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), name));
+    let scored =
+        known.into_iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), name));
     let nearest = scored.filter(|&(score, _)| score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map_or(String::new(), |(_, name)| format!("; did you mean '{name}'?"))
 }

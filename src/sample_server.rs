@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
 };
 use rmcp::model::{
-    ListResourcesResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ReadResourceResult, Resource, ResourceContents, ServerCapabilities, ServerConfig,
+    ListResourcesResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    Resource, ResourceContents, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -46,9 +45,7 @@ impl SampleServer {
             Arc::new(LocalSessionManager::default()),
             StreamableHttpServerConfig::default(),
         );
-        axum::serve(listener, axum::Router::new().nest_service("/mcp", service))
-            .await
-            .map_err(stopped)
+        axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await.map_err(stopped)
     }
 
     fn limit(self) -> &'static str {
@@ -81,8 +78,7 @@ impl SampleServer {
             return Err(format!("Invalid arguments: {}", violation.message));
         }
         if tool["name"] == "fetch" {
-            let &(id, name, email) =
-                RECORDS.iter().find(|(id, ..)| arguments["id"] == *id).ok_or("No such record")?;
+            let &(id, name, email) = RECORDS.iter().find(|(id, ..)| arguments["id"] == *id).ok_or("No such record")?;
             return Ok(if self.is_modified {
                 json!({ "id": id, "name": name })
             } else {
@@ -90,14 +86,10 @@ impl SampleServer {
             });
         }
         let query = arguments["q"].as_str().unwrap_or_default().to_lowercase();
-        let matches: Vec<_> =
-            RECORDS.iter().filter(|(_, name, _)| name.to_lowercase().contains(&query)).collect();
+        let matches: Vec<_> = RECORDS.iter().filter(|(_, name, _)| name.to_lowercase().contains(&query)).collect();
         let limit = arguments[self.limit()].as_u64().map_or(usize::MAX, |limit| limit as usize);
-        let results: Vec<_> = matches
-            .iter()
-            .take(limit)
-            .map(|(id, name, _)| json!({ "id": id, "name": name }))
-            .collect();
+        let results: Vec<_> =
+            matches.iter().take(limit).map(|(id, name, _)| json!({ "id": id, "name": name })).collect();
         Ok(json!({ "results": results, "total": matches.len() }))
     }
 }

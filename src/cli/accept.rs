@@ -30,18 +30,12 @@ pub(super) fn run(args: Args, context: &Context) -> Result<Exit> {
         }));
     }
     if args.reason.trim().is_empty() {
-        return Err(Error::new("the reason is empty")
-            .next("say why the change is all right, for whoever reviews it"));
+        return Err(Error::new("the reason is empty").next("say why the change is all right, for whoever reviews it"));
     }
-    let waivers: Vec<_> = args
-        .ids
-        .iter()
-        .map(|id| Waiver { id: id.clone(), reason: args.reason.clone(), until: args.until })
-        .collect();
+    let waivers: Vec<_> =
+        args.ids.iter().map(|id| Waiver { id: id.clone(), reason: args.reason.clone(), until: args.until }).collect();
     if waivers.iter().any(Waiver::has_expired) {
-        return Err(Error::new(
-            "the date after --until has passed, so the waiver would never hold",
-        ));
+        return Err(Error::new("the date after --until has passed, so the waiver would never hold"));
     }
     let project = context.project()?;
     project.add_waivers(&waivers)?;

@@ -29,8 +29,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut server = args.server.one(&context.project()?, context)?;
     server.secrets = server.secrets.credentials_only();
     let call = async |session: &mut crate::project::Session<'_>| {
-        let catalog =
-            Catalog { tools: Catalog::observe_tools(session).await?, ..Catalog::default() };
+        let catalog = Catalog { tools: Catalog::observe_tools(session).await?, ..Catalog::default() };
         session.call_tool(catalog.tool(&args.tool)?, &arguments).await
     };
     let reply = expectation(server.with_session(None, call).await?);
@@ -54,15 +53,8 @@ pub(super) fn readable(reply: &Value) -> String {
                 _ => text::block(words.trim_end_matches('\n')) + "\n",
             },
             (None, Some(base64)) => {
-                let media = block["mimeType"]
-                    .as_str()
-                    .or(block["resource"]["mimeType"].as_str())
-                    .unwrap_or("data");
-                format!(
-                    "[{}, {} bytes]\n",
-                    text::line(media),
-                    base64.trim_end_matches('=').len() * 3 / 4
-                )
+                let media = block["mimeType"].as_str().or(block["resource"]["mimeType"].as_str()).unwrap_or("data");
+                format!("[{}, {} bytes]\n", text::line(media), base64.trim_end_matches('=').len() * 3 / 4)
             }
             (None, None) => text::json(block),
         }

@@ -25,9 +25,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let server = args.server.one(&context.project()?, context)?;
     context.console.log(&format!("Connecting to: {}", line(&server.label())));
     let ((catalog, warnings), transport) = server
-        .with_session(None, async |session| {
-            Ok((Catalog::observe(session, None).await?, session.transport()))
-        })
+        .with_session(None, async |session| Ok((Catalog::observe(session, None).await?, session.transport())))
         .await?;
     warnings.iter().for_each(|warning| context.console.warn(warning));
     for fault in lint::malformed(&catalog) {
@@ -56,13 +54,10 @@ fn to_json(catalog: &Catalog, transport: &str) -> Value {
 }
 
 fn describe(catalog: &Catalog, transport: &str) -> String {
-    let [name, version, revision] =
-        [&catalog.server_name, &catalog.server_version, &catalog.revision]
-            .map(|text| clip(text.as_deref().unwrap_or(""), 80));
-    let mut page = format!(
-        "Server: {}\nProtocol: {revision} over {transport}\n",
-        paint(BOLD, format!("{name} {version}").trim())
-    );
+    let [name, version, revision] = [&catalog.server_name, &catalog.server_version, &catalog.revision]
+        .map(|text| clip(text.as_deref().unwrap_or(""), 80));
+    let mut page =
+        format!("Server: {}\nProtocol: {revision} over {transport}\n", paint(BOLD, format!("{name} {version}").trim()));
     for (heading, list) in [
         ("Tools", List::Tools),
         ("Prompts", List::Prompts),
@@ -71,17 +66,16 @@ fn describe(catalog: &Catalog, transport: &str) -> String {
     ] {
         let entries = catalog.entries(list).unwrap_or_default();
         if list == List::Tools || !entries.is_empty() {
-            page += &format!(
-                "\n{}{}\n",
-                paint(BOLD, format!("{heading}:")),
-                if entries.is_empty() { " none" } else { "" }
-            );
+            page +=
+                &format!("\n{}{}\n", paint(BOLD, format!("{heading}:")), if entries.is_empty() { " none" } else { "" });
         }
         for entry in entries {
             page += &format!("  - {}\n", headline(entry, list));
-            page.extend(signatures(entry).into_iter().map(|(label, signature)| {
-                format!("    {} {}\n", paint(DIM, label), clip(&signature, 1_000))
-            }));
+            page.extend(
+                signatures(entry)
+                    .into_iter()
+                    .map(|(label, signature)| format!("    {} {}\n", paint(DIM, label), clip(&signature, 1_000))),
+            );
         }
     }
     page
@@ -89,9 +83,8 @@ fn describe(catalog: &Catalog, transport: &str) -> String {
 
 /// As in `search (Search records)`.
 pub(super) fn headline(entry: &Value, list: List) -> String {
-    let summary = entry["description"]
-        .as_str()
-        .and_then(|text| text.lines().map(str::trim).find(|line| !line.is_empty()));
+    let summary =
+        entry["description"].as_str().and_then(|text| text.lines().map(str::trim).find(|line| !line.is_empty()));
     let summary = summary.map_or(String::new(), |summary| format!(" ({})", clip(summary, 80)));
     format!("{}{summary}", paint(BOLD, clip(name_of(entry, list), 200)))
 }
@@ -101,9 +94,8 @@ pub(super) fn signatures(entry: &Value) -> Vec<(&'static str, String)> {
         .into_iter()
         .filter(|&(_, field)| !entry[field].is_null());
     let outline = |schema| {
-        Schema::parse_leniently(schema).map_or("(the schema cannot be read)".to_owned(), |schema| {
-            schema.outline(OUTLINE_DEPTH)
-        })
+        Schema::parse_leniently(schema)
+            .map_or("(the schema cannot be read)".to_owned(), |schema| schema.outline(OUTLINE_DEPTH))
     };
     let arguments: Vec<_> = entry["arguments"]
         .as_array()

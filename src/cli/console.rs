@@ -16,8 +16,8 @@ use crate::report::text::{self, BOLD, DIM, RED, YELLOW, paint};
 const LOG_WIDTH: usize = 2_000;
 
 static PROGRESS: LazyLock<ProgressBar> = LazyLock::new(|| {
-    let style = ProgressStyle::with_template("{spinner} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let style =
+        ProgressStyle::with_template("{spinner} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
     ProgressBar::new_spinner().with_style(style)
 });
 
@@ -63,11 +63,7 @@ impl Console {
     /// `line` must be safe already.
     pub(super) fn log(self, line: &str) {
         let write = || _ = writeln!(anstream::stderr(), "{line}");
-        if PROGRESS.message().is_empty() || PROGRESS.is_finished() {
-            write()
-        } else {
-            PROGRESS.suspend(write)
-        }
+        if PROGRESS.message().is_empty() || PROGRESS.is_finished() { write() } else { PROGRESS.suspend(write) }
     }
 
     pub(super) fn warn(self, message: &str) {
@@ -78,19 +74,12 @@ impl Console {
         let secrets = Secrets::from_environment();
         let indented = |text: &str| text::block(&secrets.mask(text)).replace('\n', "\n  ");
         self.log(&format!("{} {}", paint(RED.bold(), "error:"), indented(&error.cause)));
-        error
-            .next_step
-            .iter()
-            .for_each(|step| self.log(&format!("  {} {}", paint(BOLD, "next:"), indented(step))));
+        error.next_step.iter().for_each(|step| self.log(&format!("  {} {}", paint(BOLD, "next:"), indented(step))));
     }
 
     /// `None` at the end of input. A person is asked again after a mistake; a script is stopped, since
     /// its later lines would answer the wrong questions.
-    pub(super) async fn ask<T>(
-        self,
-        question: &str,
-        parse: impl Fn(&str) -> Result<T>,
-    ) -> Result<Option<T>> {
+    pub(super) async fn ask<T>(self, question: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
         let is_person = io::stdin().is_terminal();
         loop {
             self.print(question)?;
@@ -98,10 +87,7 @@ impl Console {
             if !is_person || answer.is_none() {
                 self.print("\n")?;
             }
-            match answer
-                .map(|answer| parse(answer.trim_start_matches('\u{feff}').trim()))
-                .transpose()
-            {
+            match answer.map(|answer| parse(answer.trim_start_matches('\u{feff}').trim())).transpose() {
                 Err(mistake) if is_person => self.error(&mistake),
                 outcome => return outcome,
             }
@@ -109,12 +95,18 @@ impl Console {
     }
 
     /// Shows what is running, if stderr is a terminal.
-    pub(super) fn progress(self) -> impl Fn(usize, usize, &str) {
-        move |done, total, name| {
-            if !self.is_verbose {
-                PROGRESS.set_message(format!("{done}/{total} {}", text::line(name)));
-                PROGRESS.enable_steady_tick(Duration::from_millis(120));
-            }
+    pub(super) fn progress(self, stage: &str) {
+        if self.is_verbose {
+            return self.detail(stage);
+        }
+        PROGRESS.set_message(text::line(stage));
+        PROGRESS.enable_steady_tick(Duration::from_millis(120));
+    }
+
+    /// Shows a line only with `--verbose`.
+    pub(super) fn detail(self, line: &str) {
+        if self.is_verbose {
+            self.log(&paint(DIM, text::clip(line, LOG_WIDTH)));
         }
     }
 
@@ -132,7 +124,7 @@ impl Console {
             Event::Stderr(line) => ("stderr:", line.to_owned()),
             _ => return,
         };
-        self.log(&paint(DIM, format!("{mark} {}", text::clip(&secrets.mask(&line), LOG_WIDTH))));
+        self.detail(&format!("{mark} {}", secrets.mask(&line)));
     }
 }
 
@@ -140,8 +132,7 @@ impl Console {
 pub(super) async fn from_stdin<T: Send + 'static>(
     read: impl FnOnce(io::StdinLock<'_>) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let outcome = tokio::task::spawn_blocking(|| read(io::stdin().lock()))
-        .await
-        .unwrap_or_else(|cause| Err(cause.into()));
+    let outcome =
+        tokio::task::spawn_blocking(|| read(io::stdin().lock())).await.unwrap_or_else(|cause| Err(cause.into()));
     outcome.map_err(|cause| Error::new(format!("stdin cannot be read: {cause}")))
 }

@@ -1,5 +1,5 @@
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use tokio::net::TcpListener;
@@ -8,6 +8,7 @@ use tokio::process::Command;
 use super::{Context, Exit};
 use crate::error::{Error, Result};
 use crate::report::text::{BOLD, DIM, paint};
+use crate::sample_app;
 use crate::sample_server::SampleServer;
 
 #[derive(clap::Args)]
@@ -18,6 +19,14 @@ pub(super) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Subcommand {
+    /// Watch Trapline catch a regression in a sample HTTP app
+    Guard,
+    /// Run that app, which serves NAME.json from the current folder as /api/NAME
+    #[command(hide = true)]
+    App {
+        #[arg(long)]
+        port: u16,
+    },
     /// Run the sample server, on stdio unless --http is given
     Serve {
         /// Serve the version with the breaking change
@@ -35,91 +44,133 @@ enum Subcommand {
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
-    let Some(Subcommand::Serve { modified, http, port }) = args.command else {
-        return tour(context).await;
-    };
-    let server = SampleServer { is_modified: modified };
-    if http {
-        let cannot_listen = |cause| Error::new(format!("the sample server cannot listen: {cause}"));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port.unwrap_or(0)))
-            .await
-            .map_err(cannot_listen)?;
-        context
-            .console
-            .print(&format!("http://{}/mcp\n", listener.local_addr().map_err(cannot_listen)?))?;
-        server.serve_http(listener).await?;
-    } else {
-        server.serve_stdio().await?;
+    match args.command {
+        None => contract_tour(&Tour::new(context)?).await?,
+        Some(Subcommand::Guard) => guard_tour(&Tour::new(context)?).await?,
+        Some(Subcommand::App { port }) => sample_app::serve(listen(port).await?).await?,
+        Some(Subcommand::Serve { modified, http: false, .. }) => {
+            SampleServer { is_modified: modified }.serve_stdio().await?
+        }
+        Some(Subcommand::Serve { modified, port, .. }) => {
+            let listener = listen(port.unwrap_or(0)).await?;
+            context.console.print(&format!("http://{}/mcp\n", listener.local_addr().map_err(cannot_run)?))?;
+            SampleServer { is_modified: modified }.serve_http(listener).await?;
+        }
     }
     Ok(Exit::Passed)
 }
 
-async fn tour(context: &Context) -> Result<Exit> {
-    let cannot_run = |cause| Error::new(format!("the demo cannot run: {cause}"));
-    let folder = tempfile::tempdir().map_err(cannot_run)?;
-    // With settings of its own, the folder takes none from above it.
-    std::fs::write(folder.path().join("trapline.toml"), "").map_err(cannot_run)?;
-    let program = std::env::current_exe().map_err(cannot_run)?;
-    let name = program.file_stem().unwrap_or_default().to_string_lossy();
-    let (original, modified) =
-        (format!("{name} demo serve"), format!("{name} demo serve --modified"));
-    let calls = ["--call", r#"search={"q":"acme","limit":10}"#, "--call", r#"fetch={"id":"1"}"#];
+fn cannot_run(cause: std::io::Error) -> Error {
+    Error::new(format!("the demo cannot run: {cause}"))
+}
 
-    let steps = [
-        (
-            "Record what a small address-book server lists, and two calls to it.",
-            [&["record", "--server", &original][..], &calls].concat(),
-            Exit::Passed,
-        ),
-        (
-            "Someone edits the server. Replay the calls against the new version.",
-            vec!["check", "--server", &modified],
-            Exit::Broke,
-        ),
-        (
-            "Or compare the contract alone, and have the server confirm the proof.",
-            vec!["diff", "--server", &modified, "--confirm"],
-            Exit::Broke,
-        ),
+async fn listen(port: u16) -> Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(cannot_run)
+}
+
+async fn contract_tour(tour: &Tour<'_>) -> Result<()> {
+    let name = &tour.name;
+    let (original, modified) = (format!("{name} demo serve"), format!("{name} demo serve --modified"));
+    let record = [
+        "record",
+        "--server",
+        &original,
+        "--call",
+        r#"search={"q":"acme","limit":10}"#,
+        "--call",
+        r#"fetch={"id":"1"}"#,
     ];
-    for (comment, args, expected) in steps {
-        let typed = format!("$ {name} {}", shell_words::join(&args));
-        context.console.print(&format!(
-            "{}\n{}\n",
-            paint(DIM, format!("# {comment}")),
-            paint(BOLD, typed)
-        ))?;
-        let mut command = as_typed(&program, folder.path());
-        let color = if context.console.uses_color() { "CLICOLOR_FORCE" } else { "NO_COLOR" };
-        let output = command.args(&args).env(color, "1").output().await.map_err(cannot_run)?;
-        let [stdout, stderr] =
-            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    tour.step("Record what a small address-book server lists, and two calls to it.", &record, Exit::Passed).await?;
+    tour.step(
+        "Someone edits the server. Replay the calls against the new version.",
+        &["check", "--server", &modified],
+        Exit::Broke,
+    )
+    .await?;
+    tour.step(
+        "Or compare the contract alone, and have the server confirm the proof.",
+        &["diff", "--server", &modified, "--confirm"],
+        Exit::Broke,
+    )
+    .await?;
+    tour.context.console.print(&format!("The break was found. To guard your own server: {name} record --server 'YOUR COMMAND'\nFor an HTTP app, see: {name} demo guard\n"))
+}
+
+async fn guard_tour(tour: &Tour<'_>) -> Result<()> {
+    let (name, port) = (&tour.name, listen(0).await?.local_addr().map_err(cannot_run)?.port());
+    let routes = r#"[{ path = "/api/health" }, { path = "/api/users" }]"#;
+    tour.write(
+        "trapline.toml",
+        &format!(
+            "[app]\nurl = \"http://127.0.0.1:{port}\"\nstart = \"{name} demo app --port {port}\"\nroutes = {routes}\n"
+        ),
+    )?;
+    tour.write("health.json", r#"{"ok": true}"#)?;
+    tour.write("users.json", r#"[{"id": 1, "name": "Ada", "role": "admin"}]"#)?;
+    tour.step(
+        "Record the routes of a small app while it works. Trapline starts the app, and stops it.",
+        &["snapshot"],
+        Exit::Passed,
+    )
+    .await?;
+    tour.write("users.json", r#"[{"id": 1, "name": "Ada", "age": 36}]"#)?;
+    tour.step("An agent edits users.json, drops a field, and reports success.", &["check"], Exit::Broke).await?;
+    tour.write("users.json", r#"[{"id": 2, "name": "Grace", "role": "editor"}]"#)?;
+    tour.step("It puts the field back. Other values do not matter.", &["check"], Exit::Passed).await?;
+    tour.context
+        .console
+        .print(&format!("The break was found, and the fix passed. To guard your own app: {name} init\n"))
+}
+
+/// Runs real commands in a temporary folder, and shows each with its output.
+struct Tour<'a> {
+    context: &'a Context,
+    folder: tempfile::TempDir,
+    program: PathBuf,
+    name: String,
+}
+
+impl<'a> Tour<'a> {
+    fn new(context: &'a Context) -> Result<Self> {
+        let program = std::env::current_exe().map_err(cannot_run)?;
+        let name = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let tour = Self { context, folder: tempfile::tempdir().map_err(cannot_run)?, program, name };
+        // With settings of its own, the folder takes none from above it.
+        tour.write("trapline.toml", "").map(|()| tour)
+    }
+
+    fn write(&self, file: &str, contents: &str) -> Result<()> {
+        std::fs::write(self.folder.path().join(file), contents).map_err(cannot_run)
+    }
+
+    async fn step(&self, comment: &str, args: &[&str], expected: Exit) -> Result<()> {
+        let console = self.context.console;
+        let typed = format!("$ {} {}", self.name, shell_words::join(args));
+        console.print(&format!("{}\n{}\n", paint(DIM, format!("# {comment}")), paint(BOLD, typed)))?;
+        let color = if console.uses_color() { "CLICOLOR_FORCE" } else { "NO_COLOR" };
+        let output = as_typed(&self.program, self.folder.path())
+            .args(args)
+            .env(color, "1")
+            .output()
+            .await
+            .map_err(cannot_run)?;
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let code = output.status.code().unwrap_or(-1);
-        context
-            .console
-            .print(&format!("{stderr}{stdout}{}\n\n", paint(DIM, format!("[exit code {code}]"))))?;
-        if code != expected as i32 {
-            return Err(Error::new(format!(
-                "that command should have exited with {}",
-                expected as i32
-            )));
+        console.print(&format!("{stderr}{stdout}{}\n\n", paint(DIM, format!("[exit code {code}]"))))?;
+        if code == expected as i32 {
+            Ok(())
+        } else {
+            Err(Error::new(format!("that command should have exited with {}", expected as i32)))
         }
     }
-    context.console.print(&format!(
-        "The break was found. To guard your own server: {name} record --server 'YOUR COMMAND'\n"
-    ))?;
-    Ok(Exit::Passed)
 }
 
 /// This program, as if it were on the path and no `TRAPLINE_` variable were set.
 fn as_typed(program: &Path, folder: &Path) -> Command {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders =
-        program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
+    let folders = program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
     let mut command = Command::new(program);
-    command.env_clear().envs(
-        std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("TRAPLINE_")),
-    );
+    command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("TRAPLINE_")));
     command
         .env("PATH", std::env::join_paths(folders).unwrap_or(path.clone()))
         .current_dir(folder)

@@ -42,8 +42,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
             }
             Some(newer) => gate.run_against(name, newer, report),
             None => {
-                let work =
-                    if args.confirm { Work::Confirm(&args.allow_tool) } else { Work::Nothing };
+                let work = if args.confirm { Work::Confirm(&args.allow_tool) } else { Work::Nothing };
                 gate.run(&args.server.all(&project, context)?, name.is_none(), work, report).await
             }
         }

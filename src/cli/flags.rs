@@ -10,6 +10,7 @@ use trapline_mcp::Revision;
 use super::Context;
 use super::console::from_stdin;
 use crate::error::{Error, Result};
+use crate::guard::AppFlags;
 use crate::project::{Basis, Project, Server, ServerFlags, Source, files};
 use crate::suite::Comparer;
 
@@ -39,7 +40,7 @@ pub(super) struct ServerArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
 pub(super) struct WaitArgs {
-    /// How long to wait for each reply, as in 500ms, 10s or 2m [default: 30s]
+    /// How long to wait for each reply, as in 500ms, 10s or 2m [default: 30s; 10s for a suite's own server]
     #[arg(long, value_name = "TIME", value_parser = duration, env = "TRAPLINE_TIMEOUT")]
     timeout: Option<Duration>,
 
@@ -68,17 +69,11 @@ impl ServerArgs {
                 let (name, value) = pair
                     .split_once(separator)
                     .filter(|(name, _)| !name.trim().is_empty() && !name.trim().contains(' '))?;
-                Some((
-                    name.trim().to_owned(),
-                    if separator == ':' { value.trim() } else { value }.to_owned(),
-                ))
+                Some((name.trim().to_owned(), if separator == ':' { value.trim() } else { value }.to_owned()))
             };
             given
                 .iter()
-                .map(|pair| {
-                    split(pair)
-                        .ok_or_else(|| Error::new(format!("the flag must be written as {usage}")))
-                })
+                .map(|pair| split(pair).ok_or_else(|| Error::new(format!("the flag must be written as {usage}"))))
                 .collect()
         };
         Ok(ServerFlags {
@@ -104,6 +99,23 @@ impl WaitArgs {
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "App")]
+pub(super) struct AppArgs {
+    /// Where the HTTP app listens, in place of [app] url
+    #[arg(long, value_name = "URL", env = "TRAPLINE_APP_URL", hide_env_values = true)]
+    app_url: Option<String>,
+    /// The command that starts it if nothing answers there, in place of [app] start
+    #[arg(long, value_name = "COMMAND", env = "TRAPLINE_APP_START", hide_env_values = true)]
+    app_start: Option<String>,
+}
+
+impl AppArgs {
+    pub(super) fn flags(&self) -> AppFlags {
+        AppFlags { url: self.app_url.clone(), start: self.app_start.clone() }
+    }
+}
+
+#[derive(clap::Args)]
 pub(super) struct IgnoreArgs {
     /// Leave out what this JSONPath matches, as in '$.structuredContent.id'; may be repeated
     #[arg(long, value_name = "PATH")]
@@ -119,14 +131,11 @@ impl IgnoreArgs {
 /// A number alone is seconds.
 fn duration(text: &str) -> std::result::Result<Duration, String> {
     const DAY: f64 = 86_400.0;
-    let (number, unit) = text.split_at(
-        text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len()),
-    );
-    let scale = [("ms", 0.001), ("s", 1.0), ("", 1.0), ("m", 60.0), ("h", 3600.0)]
-        .into_iter()
-        .find(|&(name, _)| name == unit);
-    let seconds =
-        scale.zip(number.trim().parse::<f64>().ok()).map(|((_, scale), number)| scale * number);
+    let (number, unit) =
+        text.split_at(text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let scale =
+        [("ms", 0.001), ("s", 1.0), ("", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter().find(|&(name, _)| name == unit);
+    let seconds = scale.zip(number.trim().parse::<f64>().ok()).map(|((_, scale), number)| scale * number);
     let seconds = seconds.filter(|&seconds| seconds > 0.0 && seconds <= DAY);
     seconds
         .map(Duration::from_secs_f64)
@@ -140,7 +149,7 @@ pub(super) struct BaselineArgs {
     #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
     pub(super) baseline: Option<PathBuf>,
 
-    /// Take baselines, suites, waivers and rule grades from this git ref, so that a branch cannot pass itself
+    /// Take baselines, suites and the settings that decide a verdict from this git ref, so that a branch cannot pass itself
     #[arg(long, value_name = "REF")]
     base: Option<String>,
 
@@ -164,23 +173,19 @@ pub(super) async fn arguments(given: &str) -> Result<Value> {
                 .ok_or_else(|| Error::new(format!("the arguments file {path} does not exist")))?;
             parse_arguments(&text).map_err(|error| error.within(path))
         }
-        None if given == "-" => {
-            parse_arguments(&files::decode(&from_stdin(|stdin| files::read_all(stdin)).await?)?)
-        }
+        None if given == "-" => parse_arguments(&files::decode(&from_stdin(|stdin| files::read_all(stdin)).await?)?),
         None => parse_arguments(given),
     }
 }
 
 pub(super) fn parse_arguments(text: &str) -> Result<Value> {
-    let invalid = |cause: String| {
-        Error::new(cause).next(r#"write them as a JSON object, such as '{"q": "acme"}'"#)
-    };
-    let arguments: Value = serde_json::from_str(text)
-        .map_err(|cause| invalid(format!("the arguments are not valid JSON: {cause}")))?;
+    let invalid = |cause: String| Error::new(cause).next(r#"write them as a JSON object, such as '{"q": "acme"}'"#);
+    let arguments: Value =
+        serde_json::from_str(text).map_err(|cause| invalid(format!("the arguments are not valid JSON: {cause}")))?;
     match arguments {
-        Value::Object(_) if depth(&arguments) > MAX_ARGUMENT_DEPTH => Err(Error::new(format!(
-            "the arguments are nested over the limit of {MAX_ARGUMENT_DEPTH} levels"
-        ))),
+        Value::Object(_) if depth(&arguments) > MAX_ARGUMENT_DEPTH => {
+            Err(Error::new(format!("the arguments are nested over the limit of {MAX_ARGUMENT_DEPTH} levels")))
+        }
         Value::Object(_) => Ok(arguments),
         _ => Err(invalid("the arguments are not a JSON object".into())),
     }

@@ -30,17 +30,11 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         check_policy(&project.settings)?;
         if let Some(path) = &args.baseline {
-            lint::report(
-                &Baseline::load(&Source::WorkTree, path)?.catalog,
-                None,
-                &args.client,
-                report,
-            )?;
+            lint::report(&Baseline::load(&Source::WorkTree, path)?.catalog, None, &args.client, report)?;
         } else {
             for server in args.server.all(&project, context)? {
-                let (catalog, warnings) = server
-                    .with_session(None, async |session| Catalog::observe(session, None).await)
-                    .await?;
+                let (catalog, warnings) =
+                    server.with_session(None, async |session| Catalog::observe(session, None).await).await?;
                 warnings.into_iter().for_each(|warning| report.notice("unverified", warning));
                 lint::report(&catalog, server.name.as_ref(), &args.client, report)?;
             }

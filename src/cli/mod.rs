@@ -7,7 +7,10 @@ mod connect;
 mod console;
 mod demo;
 mod diff;
+mod doctor;
 mod flags;
+mod hook;
+mod init;
 mod lint;
 mod parity;
 mod record;
@@ -15,7 +18,9 @@ mod replay;
 mod reporting;
 mod review;
 mod rules;
+mod snapshot;
 mod snapshot_diff;
+mod status;
 mod test;
 
 use std::path::PathBuf;
@@ -36,7 +41,7 @@ enum Exit {
     Interrupted = 130,
 }
 
-/// Tells you what a change to an MCP server broke before it ships, and proves it.
+/// Tells you what a change to an MCP server or an HTTP API broke before it ships, and proves it.
 #[derive(Parser)]
 #[command(
     version,
@@ -48,13 +53,7 @@ struct Cli {
     command: Command,
 
     /// Use this settings file, not the nearest trapline.toml or trip-test.toml
-    #[arg(
-        long,
-        global = true,
-        value_name = "FILE",
-        env = "TRAPLINE_CONFIG",
-        help_heading = "Global options"
-    )]
+    #[arg(long, global = true, value_name = "FILE", env = "TRAPLINE_CONFIG", help_heading = "Global options")]
     config: Option<PathBuf>,
 
     /// Log every message and the server's stderr
@@ -62,18 +61,28 @@ struct Cli {
     verbose: bool,
 
     /// When to use colour
-    #[arg(
-        long,
-        global = true,
-        value_name = "WHEN",
-        default_value = "auto",
-        help_heading = "Global options"
-    )]
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Global options")]
     color: ColorChoice,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the project's tests, routes and MCP server, and write trapline.toml
+    Init(init::Args),
+    /// Record every baseline that the project has
+    Snapshot(snapshot::Args),
+    /// Compare all that the project has with its baselines: contract, calls, suites, routes and tests
+    Check(check::Args),
+    /// Show the baselines and how the last check went, without running anything
+    Status(status::Args),
+    /// Look for what would keep check from working
+    Doctor(doctor::Args),
+    /// Run check before every git commit
+    #[command(subcommand)]
+    Hook(hook::Command),
+    /// Offer check to a coding agent, as an MCP server
+    #[command(subcommand)]
+    Mcp(McpCommand),
     /// Show a server's tools, prompts and resources
     Connect(connect::Args),
     /// Call one tool and print its result
@@ -82,8 +91,7 @@ enum Command {
     Record(record::Args),
     /// Compare a server's contract with the baseline
     Diff(diff::Args),
-    /// Check all that the project has: its contract, recorded calls and suites
-    Check(check::Args),
+
     /// Run acceptance suites, written in plain language or YAML
     Test(test::Args),
     /// Accept or reject each snapshot that the last test run found changed
@@ -102,6 +110,14 @@ enum Command {
     Rules(rules::Args),
     /// Watch Trapline catch a break in a sample server
     Demo(demo::Args),
+    /// Print the version
+    Version,
+}
+
+#[derive(Subcommand)]
+enum McpCommand {
+    /// Serve the tools check and status on stdio
+    Serve,
 }
 
 /// What every command is given.
@@ -122,22 +138,20 @@ pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
     let context = Context { console: Console::new(cli.color, cli.verbose), config: cli.config };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime
-        .map_err(|cause| Error::new(format!("could not start: {cause}")))
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(async {
-                tokio::select! {
-                    // First, so that the handlers are in place before any server is started.
-                    biased;
-                    Ok(()) = interruption() => Ok(Exit::Interrupted),
-                    outcome = run(cli.command, &context) => outcome,
-                }
-            });
-            // This ends the tasks that own servers, and with them the servers. It leaves a read of stdin behind.
-            runtime.shutdown_background();
-            context.console.end_progress();
-            outcome
+    let outcome = runtime.map_err(|cause| Error::new(format!("could not start: {cause}"))).and_then(|runtime| {
+        let outcome = runtime.block_on(async {
+            tokio::select! {
+                // First, so that the handlers are in place before any server is started.
+                biased;
+                Ok(()) = interruption() => Ok(Exit::Interrupted),
+                outcome = run(cli.command, &context) => outcome,
+            }
         });
+        // This ends the tasks that own servers, and with them the servers. It leaves a read of stdin behind.
+        runtime.shutdown_background();
+        context.console.end_progress();
+        outcome
+    });
     ExitCode::from(outcome.unwrap_or_else(|error| {
         context.console.error(&error);
         Exit::CouldNotCheck
@@ -146,6 +160,15 @@ pub(crate) fn main() -> ExitCode {
 
 async fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
+        Command::Init(args) => init::run(args, context),
+        Command::Snapshot(args) => snapshot::run(args, context).await,
+        Command::Status(args) => status::run(&args, context),
+        Command::Doctor(args) => doctor::run(args, context).await,
+        Command::Hook(command) => hook::run(&command, context),
+        Command::Mcp(McpCommand::Serve) => crate::agent::serve(context.config.as_deref()).await.map(|()| Exit::Passed),
+        Command::Version => {
+            context.console.print(concat!("Trapline ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::Passed)
+        }
         Command::Connect(args) => connect::run(args, context).await,
         Command::Call(args) => call::run(args, context).await,
         Command::Record(args) => record::run(args, context).await,

@@ -24,10 +24,9 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let compare = async |report: &mut Report| {
-        let progress = context.console.progress();
+        let progress = |stage: &str| context.console.progress(stage);
         let options = args.run.options(args.waits.flags(context), &progress);
-        parity::run(&context.project()?, &args.file, &options, &args.ignore.comparer()?, report)
-            .await
+        parity::run(&context.project()?, &args.file, &options, &args.ignore.comparer()?, report).await
     };
     args.report.deliver(Layout::Parity, context, compare).await
 }

@@ -48,10 +48,7 @@ impl ReportArgs {
         context: &Context,
         fill: impl AsyncFnOnce(&mut Report) -> Result<()>,
     ) -> Result<Exit> {
-        self.out
-            .iter()
-            .chain(self.report.iter().map(|(_, path)| path))
-            .try_for_each(|path| refuse_to_replace(path))?;
+        self.out.iter().chain(self.report.iter().map(|(_, path)| path)).try_for_each(|path| refuse_to_replace(path))?;
         let mut report = Report::new(layout);
         let outcome = fill(&mut report).await;
         context.console.end_progress();
@@ -66,11 +63,8 @@ impl ReportArgs {
         if self.out.is_none() {
             context.console.print(&report.render(format, self.all))?;
         }
-        for (format, path) in self
-            .out
-            .iter()
-            .map(|path| (format, path))
-            .chain(self.report.iter().map(|(format, path)| (*format, path)))
+        for (format, path) in
+            self.out.iter().map(|path| (format, path)).chain(self.report.iter().map(|(format, path)| (*format, path)))
         {
             files::write(path, &text::without_color(&report.render(format, self.all)))?;
         }
@@ -87,16 +81,14 @@ impl ReportArgs {
 
 /// `record --out` names a baseline, so it is an easy slip to give one here.
 fn refuse_to_replace(path: &Path) -> Result<()> {
-    const OWN_KEYS: [&str; 5] =
-        ["toolCatalog", "tool_catalog", "snapshots", "routes", "mcpServers"];
+    const OWN_KEYS: [&str; 5] = ["toolCatalog", "tool_catalog", "snapshots", "routes", "mcpServers"];
     let text = path.is_file().then(|| Source::WorkTree.read(path).ok().flatten()).flatten();
-    let is_written_by_hand = path.extension().is_some_and(|extension| {
-        ["mcpr", "toml", "yaml", "yml", "jsonl"].iter().any(|own| extension == *own)
-    });
+    let is_written_by_hand = path
+        .extension()
+        .is_some_and(|extension| ["mcpr", "toml", "yaml", "yml", "jsonl"].iter().any(|own| extension == *own));
     let is_stored = |text: &String| {
-        text.parse::<serde_json::Value>().is_ok_and(|json| {
-            json.get("status").is_none() && OWN_KEYS.iter().any(|key| json.get(key).is_some())
-        })
+        text.parse::<serde_json::Value>()
+            .is_ok_and(|json| json.get("status").is_none() && OWN_KEYS.iter().any(|key| json.get(key).is_some()))
     };
     match text {
         Some(text) if is_written_by_hand || is_stored(&text) => {

@@ -30,9 +30,7 @@ pub(super) async fn run(_: Args, context: &Context) -> Result<Exit> {
     let (project, console) = (context.project()?, context.console);
     let proposals = Proposal::all(&project)?;
     if proposals.is_empty() {
-        console.print(
-            "No snapshot is waiting for review. trapline test finds those that changed.\n",
-        )?;
+        console.print("No snapshot is waiting for review. trapline test finds those that changed.\n")?;
         return Ok(Exit::Passed);
     }
     let (mut accepted, mut rejected) = (0, 0);
@@ -42,18 +40,9 @@ pub(super) async fn run(_: Args, context: &Context) -> Result<Exit> {
             (_, None) => "is obsolete, and would be removed",
             _ => "changed",
         };
-        let heading = format!(
-            "{}/{}  {}: {} {state}",
-            index + 1,
-            proposals.len(),
-            files::display(&proposal.file),
-            proposal.key
-        );
-        console.print(&format!(
-            "{}\n{}",
-            paint(BOLD, line(&heading)),
-            diff_lines(&proposal.changes())
-        ))?;
+        let heading =
+            format!("{}/{}  {}: {} {state}", index + 1, proposals.len(), files::display(&proposal.file), proposal.key);
+        console.print(&format!("{}\n{}", paint(BOLD, line(&heading)), diff_lines(&proposal.changes())))?;
         match console.ask("Accept, reject, skip or quit? [a/r/s/q] ", decide).await? {
             Some(Decision::Accept) => accepted += proposal.accept(&project).map(|()| 1)?,
             Some(Decision::Reject) => {

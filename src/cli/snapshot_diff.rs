@@ -19,8 +19,6 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
-    let compare = async |report: &mut Report| {
-        args.ignore.comparer()?.files([&args.expected, &args.actual], report)
-    };
+    let compare = async |report: &mut Report| args.ignore.comparer()?.files([&args.expected, &args.actual], report);
     args.report.deliver(Layout::Values, context, compare).await
 }

@@ -8,11 +8,11 @@ use crate::error::{Error, Result};
 use crate::project::ServerFlags;
 use crate::report::text::{counted, line};
 use crate::report::{Layout, Report};
-use crate::suite::{self, Options, Progress, Selection};
+use crate::suite::{self, Options, Selection};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Suites in .mcpr, YAML or JSON, or folders of .mcpr files [default: [suites] files]
+    /// Suites in .mcpr, YAML or JSON, or folders of them [default: [suites] files]
     files: Vec<PathBuf>,
     /// Only read the files, and show their mistakes
     #[arg(long)]
@@ -55,7 +55,7 @@ pub(super) struct RunArgs {
 }
 
 impl RunArgs {
-    pub(super) fn options<'a>(&self, flags: ServerFlags, progress: Progress<'a>) -> Options<'a> {
+    pub(super) fn options<'a>(&self, flags: ServerFlags, progress: &'a dyn Fn(&str)) -> Options<'a> {
         Options {
             selection: Selection { filters: self.filter.clone(), shard: self.shard },
             jobs: self.jobs.get(),
@@ -67,36 +67,28 @@ impl RunArgs {
 }
 
 fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
-    let parts = text
-        .split_once('/')
-        .and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
-    parts
-        .filter(|(shard, shards)| (1..=*shards).contains(shard))
-        .ok_or("expected K/N with K from 1 to N, as in 2/4")
+    let parts = text.split_once('/').and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
+    parts.filter(|(shard, shards)| (1..=*shards).contains(shard)).ok_or("expected K/N with K from 1 to N, as in 2/4")
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let test = async |report: &mut Report| {
         let project = context.project()?;
-        let Some(suites) =
-            suite::load_all(&project, &suite::given_files(&project, &args.files)?, report)
-        else {
+        let Some(suites) = suite::load_all(&project, &suite::given_files(&project, &args.files)?, report) else {
             return Ok(());
         };
         if args.validate {
             for suite in &suites {
                 match suite.tests.len() {
                     0 => report.errors.push(Error::new(format!("{} has no test", suite.file))),
-                    count => context.console.log(&format!(
-                        "{} is valid: {}",
-                        line(&suite.file),
-                        counted(count, "test")
-                    )),
+                    count => {
+                        context.console.log(&format!("{} is valid: {}", line(&suite.file), counted(count, "test")))
+                    }
                 }
             }
             return Ok(());
         }
-        let progress = context.console.progress();
+        let progress = |stage: &str| context.console.progress(stage);
         let options = Options {
             updates_snapshots: args.update_snapshots,
             evidence: args.evidence.clone(),

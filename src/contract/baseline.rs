@@ -70,22 +70,16 @@ impl Baseline {
     pub(crate) fn load(source: &Source, path: &Path) -> Result<Self> {
         Self::load_if_present(source, path)?.ok_or_else(|| {
             Error::new(format!("there is no baseline {}", source.name(path))).next(match source {
-                Source::WorkTree => format!(
-                    "record one with: trapline record --out {}",
-                    shell_words::quote(&files::display(path))
-                ),
-                Source::Commit(_) => {
-                    "if this branch adds the baseline, pass --approve-baseline".to_owned()
+                Source::WorkTree => {
+                    format!("record one with: trapline record --out {}", shell_words::quote(&files::display(path)))
                 }
+                Source::Commit(_) => "if this branch adds the baseline, pass --approve-baseline".to_owned(),
             })
         })
     }
 
     pub(crate) fn load_if_present(source: &Source, path: &Path) -> Result<Option<Self>> {
-        source
-            .read(path)?
-            .map(|text| Self::parse(&text).map_err(|error| error.within(source.name(path))))
-            .transpose()
+        source.read(path)?.map(|text| Self::parse(&text).map_err(|error| error.within(source.name(path)))).transpose()
     }
 
     pub(super) fn parse(text: &str) -> Result<Self> {
@@ -93,14 +87,7 @@ impl Baseline {
         check_version(file.format_version)?;
         refuse_misspelt(
             &file.unknown,
-            &[
-                "exchanges",
-                "prompts",
-                "resources",
-                "resourceTemplates",
-                "capabilities",
-                "instructions",
-            ],
+            &["exchanges", "prompts", "resources", "resourceTemplates", "capabilities", "instructions"],
         )?;
         let mut exchanges = file.exchanges;
         let mut ids = HashSet::new();
@@ -112,11 +99,7 @@ impl Baseline {
             }
         }
         let mut tools = file.tool_catalog;
-        for tool in tools
-            .iter_mut()
-            .filter(|_| file.protocol_version.is_none())
-            .filter_map(Value::as_object_mut)
-        {
+        for tool in tools.iter_mut().filter(|_| file.protocol_version.is_none()).filter_map(Value::as_object_mut) {
             if let Some(schema) = tool.shift_remove("input_schema") {
                 tool.entry("inputSchema").or_insert(schema);
             }
@@ -132,24 +115,19 @@ impl Baseline {
             resource_templates: file.resource_templates,
             tools,
         };
-        Ok(Self {
-            catalog,
-            exchanges,
-            name: file.meta.name,
-            unknown: [file.unknown, file.meta.unknown],
-        })
+        Ok(Self { catalog, exchanges, name: file.meta.name, unknown: [file.unknown, file.meta.unknown] })
+    }
+
+    pub(crate) fn in_words(&self) -> String {
+        format!("{}, {}", text::counted(self.catalog.tools.len(), "tool"), text::counted(self.exchanges.len(), "call"))
     }
 
     /// Masks what a file from another tool, or from a machine with other variables, holds in the open,
     /// so that it is compared as the live values are.
     pub(super) fn mask(&mut self, secrets: &Secrets) {
         let Catalog { tools, prompts, resources, resource_templates, .. } = &mut self.catalog;
-        let entries =
-            [prompts, resources, resource_templates].into_iter().flatten().flatten().chain(tools);
-        let calls = self
-            .exchanges
-            .iter_mut()
-            .flat_map(|exchange| [&mut exchange.input, &mut exchange.expected]);
+        let entries = [prompts, resources, resource_templates].into_iter().flatten().flatten().chain(tools);
+        let calls = self.exchanges.iter_mut().flat_map(|exchange| [&mut exchange.input, &mut exchange.expected]);
         entries.chain(calls).for_each(|value| secrets.mask_json(value));
     }
 
@@ -163,13 +141,10 @@ impl Baseline {
         let mut file = self.to_file();
         let stem = path.file_name().and_then(|name| name.to_str()?.split('.').next());
         file.meta.name = file.meta.name.or(stem.map(str::to_owned));
-        file.meta.recorded_at =
-            Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+        file.meta.recorded_at = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
         let text = text::json(&file);
         Self::parse(&text).map_err(|error| {
-            Error::new(format!(
-                "what was recorded could not be read back, so nothing was written: {error}"
-            ))
+            Error::new(format!("what was recorded could not be read back, so nothing was written: {error}"))
         })?;
         files::write(path, &text)
     }
@@ -178,11 +153,8 @@ impl Baseline {
         let Self { catalog, exchanges, name, unknown: [unknown, unknown_meta] } = self.clone();
         let sorted = |list: List| {
             let mut entries = self.catalog.entries(list)?.to_vec();
-            entries.sort_by(|a, b| {
-                name_of(a, list)
-                    .cmp(name_of(b, list))
-                    .then_with(|| a.to_string().cmp(&b.to_string()))
-            });
+            entries
+                .sort_by(|a, b| name_of(a, list).cmp(name_of(b, list)).then_with(|| a.to_string().cmp(&b.to_string())));
             Some(entries)
         };
         File {
@@ -210,11 +182,9 @@ impl Baseline {
 /// Other keys are kept unread, but one that is nearly ours would switch a check off unseen.
 pub(super) fn refuse_misspelt(unknown: &Map<String, Value>, known: &[&str]) -> Result<()> {
     let mut pairs = unknown.keys().flat_map(|key| known.iter().map(move |known| (key, known)));
-    let near = pairs
-        .find(|(key, known)| strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1);
+    let near = pairs.find(|(key, known)| strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1);
     near.map_or(Ok(()), |(key, known)| {
-        Err(Error::new(format!("the key '{key}' means nothing; did you mean '{known}'?"))
-            .next("correct it"))
+        Err(Error::new(format!("the key '{key}' means nothing; did you mean '{known}'?")).next("correct it"))
     })
 }
 
@@ -224,11 +194,7 @@ fn check_version(version: u64) -> Result<()> {
         _ => Err(Error::new(format!(
             "it has formatVersion {version}, and this Trapline reads formatVersion {FORMAT_VERSION}"
         ))
-        .next(if version > FORMAT_VERSION {
-            "upgrade Trapline"
-        } else {
-            "record it again"
-        })),
+        .next(if version > FORMAT_VERSION { "upgrade Trapline" } else { "record it again" })),
     }
 }
 

@@ -31,10 +31,7 @@ pub(crate) struct Catalog {
 impl Catalog {
     /// Lists a server, with a warning for each list that it advertises but refuses. If `earlier`
     /// has entries in such a list they cannot be checked, which is an error.
-    pub(crate) async fn observe(
-        session: &mut Session<'_>,
-        earlier: Option<&Self>,
-    ) -> Result<(Self, Vec<String>)> {
+    pub(crate) async fn observe(session: &mut Session<'_>, earlier: Option<&Self>) -> Result<(Self, Vec<String>)> {
         let info = session.info();
         let mut catalog = Self { tools: Self::observe_tools(session).await?, ..Self::default() };
         let mut warnings = Vec::new();
@@ -43,25 +40,19 @@ impl Catalog {
             (List::Resources, &mut catalog.resources),
             (List::ResourceTemplates, &mut catalog.resource_templates),
         ] {
-            let reply = if list.is_advertised_by(&info) {
-                session.list(list).await?
-            } else {
-                Ok(Vec::new())
-            };
+            let reply = if list.is_advertised_by(&info) { session.list(list).await? } else { Ok(Vec::new()) };
             match reply {
                 Ok(listed) => *entries = Some(listed),
                 Err(refusal)
-                    if earlier
-                        .and_then(|earlier| earlier.entries(list))
-                        .is_some_and(|entries| !entries.is_empty()) =>
+                    if earlier.and_then(|earlier| earlier.entries(list)).is_some_and(|entries| !entries.is_empty()) =>
                 {
-                    return Err(refused(session, list, &refusal)
-                        .within("the baseline has entries that cannot be checked"));
+                    return Err(
+                        refused(session, list, &refusal).within("the baseline has entries that cannot be checked")
+                    );
                 }
-                Err(refusal) => warnings.push(format!(
-                    "the server refuses {}, so that list is left out: {refusal}",
-                    list.method()
-                )),
+                Err(refusal) => {
+                    warnings.push(format!("the server refuses {}, so that list is left out: {refusal}", list.method()))
+                }
             }
         }
         (catalog.server_name, catalog.server_version) = (info.name, info.version);
@@ -75,10 +66,7 @@ impl Catalog {
         const METHOD_NOT_FOUND: i64 = -32601;
         match session.list(List::Tools).await? {
             Ok(tools) => Ok(tools),
-            Err(refusal)
-                if refusal.code == METHOD_NOT_FOUND
-                    && !List::Tools.is_advertised_by(&session.info()) =>
-            {
+            Err(refusal) if refusal.code == METHOD_NOT_FOUND && !List::Tools.is_advertised_by(&session.info()) => {
                 Ok(Vec::new())
             }
             Err(refusal) => Err(refused(session, List::Tools, &refusal)),
@@ -100,8 +88,7 @@ impl Catalog {
 
     /// Whether this came from trip-test, which keeps three fields of each tool and nothing else.
     pub(super) fn is_abridged(&self) -> bool {
-        let mut fields =
-            self.tools.iter().filter_map(Value::as_object).flat_map(|tool| tool.keys());
+        let mut fields = self.tools.iter().filter_map(Value::as_object).flat_map(|tool| tool.keys());
         self.revision.is_none() && fields.all(|field| ABRIDGED_FIELDS.contains(&field.as_str()))
     }
 
@@ -115,11 +102,8 @@ impl Catalog {
     pub(crate) fn tool(&self, name: &str) -> Result<&Value> {
         self.tools.iter().find(|tool| tool["name"] == name).ok_or_else(|| {
             let names = self.tools.iter().filter_map(|tool| tool["name"].as_str());
-            Error::new(format!(
-                "the server has no tool named '{name}'{}",
-                did_you_mean(name, names)
-            ))
-            .next("trapline connect lists its tools")
+            Error::new(format!("the server has no tool named '{name}'{}", did_you_mean(name, names)))
+                .next("trapline connect lists its tools")
         })
     }
 }
@@ -127,12 +111,8 @@ impl Catalog {
 pub(super) const ABRIDGED_FIELDS: [&str; 3] = ["name", "description", "inputSchema"];
 
 fn refused(session: &Session<'_>, list: List, refusal: &trapline_mcp::RpcError) -> Error {
-    Error::new(format!(
-        "the server refused {}: {refusal}\nserver: {}",
-        list.method(),
-        session.server.label()
-    ))
-    .next("look at the server's log, or add --verbose to see every message")
+    Error::new(format!("the server refused {}: {refusal}\nserver: {}", list.method(), session.server.label()))
+        .next("look at the server's log, or add --verbose to see every message")
 }
 
 /// The name or URI of an entry in a list.

@@ -4,16 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use trapline_schema::{
-    ChangeKind, Path, Schema, Selector, canonical, compare_shapes, diff_values, mask_volatile,
-};
+use trapline_schema::{ChangeKind, Path, Schema, Selector, canonical, compare_shapes, diff_values, mask_volatile};
 
 use super::baseline::refuse_misspelt;
 use super::catalog::subject;
-use super::reply::{content_types, error_message, expectation, is_error, views};
+use super::reply::{content_types, error_message, expectation, is_error};
 use super::rules::{self, Rule};
 use crate::error::{Error, Result};
 use crate::project::Session;
+use crate::project::reply::views;
 use crate::report::{Call, Finding, Side, SubjectKind, ValueChange};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -48,8 +47,7 @@ impl Exchange {
     /// Checks what was read from a file, and brings it to today's spelling.
     pub(super) fn normalize(&mut self) -> Result<()> {
         let invalid = |cause: &str| {
-            Error::new(format!("exchange '{}': {cause}", self.id))
-                .next("correct it, or delete that exchange")
+            Error::new(format!("exchange '{}': {cause}", self.id)).next("correct it, or delete that exchange")
         };
         let Some(expected) = self.expected.as_object_mut() else {
             return Err(invalid("'expected' is not an object"));
@@ -62,9 +60,9 @@ impl Exchange {
         }
         refuse_misspelt(&self.unknown, &["matchMode", "ignore", "input"])
             .map_err(|error| error.within(format!("exchange '{}'", self.id)))?;
-        self.ignore.iter().try_for_each(|path| {
-            Selector::parse(path).map(drop).map_err(|cause| invalid(&cause.to_string()))
-        })?;
+        self.ignore
+            .iter()
+            .try_for_each(|path| Selector::parse(path).map(drop).map_err(|cause| invalid(&cause.to_string())))?;
         self.expected = expectation(Ok(self.expected.take()));
         Ok(())
     }
@@ -77,32 +75,14 @@ impl Exchange {
         session.call_tool(tool, &arguments).await.map(expectation).map_err(context)
     }
 
-    pub(super) fn finding(
-        &self,
-        rule: &'static Rule,
-        path: &str,
-        details: String,
-        diff: Vec<ValueChange>,
-    ) -> Finding {
+    pub(super) fn finding(&self, rule: &'static Rule, path: &str, details: String, diff: Vec<ValueChange>) -> Finding {
         let identity = json!([self.input, mask_volatile(&canonical(&json!([diff, details])))]);
-        let finding = rule.finding(
-            &subject(SubjectKind::Tool, &self.tool),
-            Side::Output,
-            path,
-            details,
-            &identity,
-        );
+        let finding = rule.finding(&subject(SubjectKind::Tool, &self.tool), Side::Output, path, details, &identity);
         Finding { exchange: Some(self.id.clone()), diff, ..finding }
     }
 
     pub(super) fn to_call(&self, server: Option<String>, was_answered: bool) -> Call {
-        Call {
-            server,
-            id: self.id.clone(),
-            tool: self.tool.clone(),
-            input: self.input.clone(),
-            was_answered,
-        }
+        Call { server, id: self.id.clone(), tool: self.tool.clone(), input: self.input.clone(), was_answered }
     }
 
     pub(super) fn tool_gone(&self) -> Finding {
@@ -118,20 +98,12 @@ impl Exchange {
         }
         // SDKs have moved refusals between `isError` and JSON-RPC errors, but this code means a crash.
         let has_crashed = |reply: &Value| reply["error"]["code"] == -32603;
-        if is_error(reply) != is_error(&self.expected)
-            || (has_crashed(reply) && !has_crashed(&self.expected))
-        {
+        if is_error(reply) != is_error(&self.expected) || (has_crashed(reply) && !has_crashed(&self.expected)) {
             let (rule, details) = match is_error(reply) {
-                true => (
-                    &rules::CALL_NOW_FAILS,
-                    format!("The call now fails: {}", error_message(reply)),
-                ),
+                true => (&rules::CALL_NOW_FAILS, format!("The call now fails: {}", error_message(reply))),
                 false => (
                     &rules::CALL_NOW_SUCCEEDS,
-                    format!(
-                        "The call now succeeds; it failed with: {}",
-                        error_message(&self.expected)
-                    ),
+                    format!("The call now succeeds; it failed with: {}", error_message(&self.expected)),
                 ),
             };
             return vec![self.finding(rule, "$.isError", details, Vec::new())];
@@ -146,19 +118,15 @@ impl Exchange {
         }
 
         let [old, new] = &views([&self.expected, &reply]);
-        let ignored = [old, new].map(|view| {
-            self.ignore
-                .iter()
-                .flat_map(|path| ignored_places(path, view, [old, new]))
-                .collect::<Vec<_>>()
-        });
+        let ignored = [old, new]
+            .map(|view| self.ignore.iter().flat_map(|path| ignored_places(path, view, [old, new])).collect::<Vec<_>>());
         let mut differences = diff_values(old, new);
-        differences.retain(|difference| {
-            !ignored.iter().flatten().any(|place| difference.path.starts_with(place))
-        });
-        for path in self.ignore.iter().filter(|path| {
-            [old, new].iter().all(|view| ignored_places(path, view, [old, new]).is_empty())
-        }) {
+        differences.retain(|difference| !ignored.iter().flatten().any(|place| difference.path.starts_with(place)));
+        for path in self
+            .ignore
+            .iter()
+            .filter(|path| [old, new].iter().all(|view| ignored_places(path, view, [old, new]).is_empty()))
+        {
             findings.push(self.finding(
                 &rules::IGNORE_UNUSED,
                 path,
@@ -167,11 +135,8 @@ impl Exchange {
             ));
         }
 
-        let rule = if self.match_mode == MatchMode::Exact {
-            &rules::REPLY_CHANGED
-        } else {
-            &rules::REPLY_VALUES_CHANGED
-        };
+        let rule =
+            if self.match_mode == MatchMode::Exact { &rules::REPLY_CHANGED } else { &rules::REPLY_VALUES_CHANGED };
         if self.match_mode == MatchMode::Structural {
             if !differences.is_empty() && !is_error(&reply) {
                 findings.extend(self.compare_structure([old, new], [&ignored[0], &ignored[1]]));
@@ -190,30 +155,15 @@ impl Exchange {
     }
 
     fn check_output_schema(&self, reply: &Value, tool: &Value) -> Option<Finding> {
-        let schema =
-            tool.get("outputSchema").filter(|schema| !schema.is_null() && !is_error(reply))?;
+        let schema = tool.get("outputSchema").filter(|schema| !schema.is_null() && !is_error(reply))?;
         let details = match reply.get("structuredContent") {
-            None => {
-                "The tool has an outputSchema, but the reply has no structuredContent".to_owned()
-            }
+            None => "The tool has an outputSchema, but the reply has no structuredContent".to_owned(),
             Some(structured) => {
-                let violation = Schema::parse_leniently(schema)
-                    .ok()?
-                    .violations(structured)
-                    .into_iter()
-                    .next()?;
-                format!(
-                    "structuredContent breaks the tool's outputSchema at {}: {}",
-                    violation.path, violation.message
-                )
+                let violation = Schema::parse_leniently(schema).ok()?.violations(structured).into_iter().next()?;
+                format!("structuredContent breaks the tool's outputSchema at {}: {}", violation.path, violation.message)
             }
         };
-        Some(self.finding(
-            &rules::REPLY_BREAKS_OUTPUT_SCHEMA,
-            "$.structuredContent",
-            details,
-            Vec::new(),
-        ))
+        Some(self.finding(&rules::REPLY_BREAKS_OUTPUT_SCHEMA, "$.structuredContent", details, Vec::new()))
     }
 
     fn compare_structure(&self, views: [&Value; 2], ignored: [&[Path]; 2]) -> Vec<Finding> {
@@ -221,32 +171,23 @@ impl Exchange {
         let is_ignored = |path: &Path| matches!(path.to_string().as_str(), "$" | "$.content");
         // A list of results may be empty on either side, if it is known to be a list or the structured reply stands for it.
         let was_a_list = before.len() == 1 && views[0]["content"].get(1).is_some();
-        let is_unknown = before.is_empty()
-            || (after.is_empty() && (was_a_list || views[1].get("structuredContent").is_some()));
+        let is_unknown =
+            before.is_empty() || (after.is_empty() && (was_a_list || views[1].get("structuredContent").is_some()));
         if before != after && !is_unknown && !ignored[0].iter().any(is_ignored) {
             let list = |types: BTreeSet<String>| {
-                if types.is_empty() {
-                    "nothing".to_owned()
-                } else {
-                    Vec::from_iter(types).join(" and ")
-                }
+                if types.is_empty() { "nothing".to_owned() } else { Vec::from_iter(types).join(" and ") }
             };
             let details = format!("The content was {} and is now {}", list(before), list(after));
-            return vec![self.finding(
-                &rules::REPLY_CONTENT_TYPE_CHANGED,
-                "$.content",
-                details,
-                Vec::new(),
-            )];
+            return vec![self.finding(&rules::REPLY_CONTENT_TYPE_CHANGED, "$.content", details, Vec::new())];
         }
 
         // Callers read neither a framework's `_meta` nor the optional fields that an SDK spells as null.
         let [old, new] = views.map(|view| {
             let mut view = view.clone();
             let trim = |part: &mut Value| {
-                part.as_object_mut().into_iter().for_each(|fields| {
-                    fields.retain(|key, value| key != "_meta" && !value.is_null())
-                })
+                part.as_object_mut()
+                    .into_iter()
+                    .for_each(|fields| fields.retain(|key, value| key != "_meta" && !value.is_null()))
             };
             view["content"].as_array_mut().into_iter().flatten().for_each(trim);
             trim(&mut view);
@@ -273,13 +214,10 @@ impl Exchange {
             };
             (&rules::REPLY_SHAPE_CHANGED, &change.path, details)
         });
-        let nulls = shapes.null_swaps.iter().map(|path| {
-            (
-                &rules::REPLY_NULL_SWAPPED,
-                path,
-                format!("Field {path} swapped between null and a value"),
-            )
-        });
+        let nulls = shapes
+            .null_swaps
+            .iter()
+            .map(|path| (&rules::REPLY_NULL_SWAPPED, path, format!("Field {path} swapped between null and a value")));
         breaks
             .chain(nulls)
             .map(|(rule, path, details)| self.finding(rule, &path.to_string(), details, Vec::new()))
@@ -291,19 +229,11 @@ impl Exchange {
 fn ignored_places(path: &str, view: &Value, both: [&Value; 2]) -> Vec<Path> {
     let Ok(selector) = Selector::parse(path) else { return Vec::new() };
     let from = |starts: &[&str], view: &Value| -> Vec<Path> {
-        let starts = starts
-            .iter()
-            .filter_map(|start| Selector::parse(start).ok())
-            .flat_map(|start| start.select(view));
+        let starts = starts.iter().filter_map(|start| Selector::parse(start).ok()).flat_map(|start| start.select(view));
         starts
-            .flat_map(|(start, payload)| {
-                selector.select(payload).into_iter().map(move |(place, _)| start.join(&place))
-            })
+            .flat_map(|(start, payload)| selector.select(payload).into_iter().map(move |(place, _)| start.join(&place)))
             .collect()
     };
     let payloads = ["$.structuredContent", "$.content[*].text"];
-    from(
-        if both.iter().any(|view| !from(&payloads, view).is_empty()) { &payloads } else { &["$"] },
-        view,
-    )
+    from(if both.iter().any(|view| !from(&payloads, view).is_empty()) { &payloads } else { &["$"] }, view)
 }

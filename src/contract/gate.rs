@@ -37,16 +37,10 @@ impl<'a> Gate<'a> {
             let settings = &project.settings;
             let mut names = settings.servers.keys().map(|name| Some(name.as_str())).chain([None]);
             settings.snapshot.baseline.is_some()
-                || settings
-                    .server
-                    .iter()
-                    .chain(settings.servers.values())
-                    .any(|server| server.baseline.is_some())
+                || settings.server.iter().chain(settings.servers.values()).any(|server| server.baseline.is_some())
                 || names.any(|name| project.source.has(&project.baseline_path(name)))
         };
-        self.baseline_flag.is_some()
-            || has_one(self.basis.authority())
-            || self.basis.other().is_some_and(has_one)
+        self.baseline_flag.is_some() || has_one(self.basis.authority()) || self.basis.other().is_some_and(has_one)
     }
 
     /// `is_whole_project` says that `servers` are all that the project has.
@@ -58,23 +52,24 @@ impl<'a> Gate<'a> {
         report: &mut Report,
     ) -> Result<()> {
         if servers.len() > 1 && self.baseline_flag.is_some() {
-            return Err(Error::new("one baseline was given for several servers")
-                .next("choose its server with --server"));
+            return Err(
+                Error::new("one baseline was given for several servers").next("choose its server with --server")
+            );
         }
         for server in servers {
             let first = report.findings.len();
             if let Err(error) = self.run_server(server, work, report).await {
-                report
-                    .errors
-                    .push(server.name.iter().fold(error, |error, name| error.within(name)));
+                report.errors.push(server.name.iter().fold(error, |error, name| error.within(name)));
             }
-            report.findings[first..]
-                .iter_mut()
-                .for_each(|finding| finding.assign_to_server(server.name.as_ref()));
+            report.findings[first..].iter_mut().for_each(|finding| finding.assign_to_server(server.name.as_ref()));
         }
-        let dropped = self.basis.authority().settings.servers.keys().filter(|name| {
-            is_whole_project && !self.basis.project.settings.servers.contains_key(*name)
-        });
+        let dropped = self
+            .basis
+            .authority()
+            .settings
+            .servers
+            .keys()
+            .filter(|name| is_whole_project && !self.basis.project.settings.servers.contains_key(*name));
         report.errors.extend(dropped.map(|name| {
             Error::new(format!("this branch takes the server '{name}' out of the settings"))
                 .next("if that is meant, pass --approve-baseline")
@@ -84,12 +79,7 @@ impl<'a> Gate<'a> {
     }
 
     /// Compares the baseline with another one in place of a server.
-    pub(crate) fn run_against(
-        &self,
-        server: Option<&str>,
-        other: &Path,
-        report: &mut Report,
-    ) -> Result<()> {
+    pub(crate) fn run_against(&self, server: Option<&str>, other: &Path, report: &mut Report) -> Result<()> {
         let old = self.baseline(server, report)?;
         let new = Baseline::load(&Source::WorkTree, other)?;
         for (list, kind) in LISTS {
@@ -127,9 +117,7 @@ impl<'a> Gate<'a> {
             report.findings.extend(diff(&baseline.catalog, &live, origins));
             match work {
                 Work::Nothing => Ok(()),
-                Work::Confirm(allowed) => {
-                    confirm(session, &live, allowed, &mut report.findings[first..]).await
-                }
+                Work::Confirm(allowed) => confirm(session, &live, allowed, &mut report.findings[first..]).await,
                 Work::Replay => replay(session, &baseline, &live, report).await,
             }
         };
@@ -139,9 +127,10 @@ impl<'a> Gate<'a> {
     /// A chosen revision excuses a server from the baseline's, so a branch may not choose its own.
     fn with_deciding_revision(&self, server: &Server, report: &mut Report) -> Server {
         let chosen = |project: &Project| {
-            let settings = server.name.as_ref().map_or(project.settings.server.as_ref(), |name| {
-                project.settings.servers.get(name)
-            });
+            let settings = server
+                .name
+                .as_ref()
+                .map_or(project.settings.server.as_ref(), |name| project.settings.servers.get(name));
             settings?.protocol.as_ref()?.0.parse().ok()
         };
         let mut server = server.clone();
@@ -164,28 +153,20 @@ impl<'a> Gate<'a> {
         let path = self.path_in(self.basis.authority(), server);
         let baseline = Baseline::load(&self.basis.authority().source, &path)?;
         if baseline.catalog.is_empty() && baseline.exchanges.is_empty() {
-            return Err(Error::new(format!(
-                "{} is empty, so there is nothing to check",
-                files::display(&path)
-            ))
-            .next("record it again"));
+            return Err(Error::new(format!("{} is empty, so there is nothing to check", files::display(&path)))
+                .next("record it again"));
         }
         let Some(other) = self.basis.other() else { return Ok(baseline) };
-        let other =
-            Baseline::load_if_present(&other.source, &self.path_in(other, server)).ok().flatten();
+        let other = Baseline::load_if_present(&other.source, &self.path_in(other, server)).ok().flatten();
         if !other.as_ref().is_some_and(|other| other.says_the_same_as(&baseline)) {
-            self.basis
-                .note_branch_change(&format!("the baseline {}", files::display(&path)), report);
+            self.basis.note_branch_change(&format!("the baseline {}", files::display(&path)), report);
         }
         if let Some(at_base) = other.filter(|_| self.basis.is_approved) {
-            let accepted =
-                Some(Acceptance { reason: "approved with --approve-baseline".into(), until: None });
+            let accepted = Some(Acceptance::approved());
             let changes = diff(&at_base.catalog, &baseline.catalog, Origins::Independent)
                 .into_iter()
                 .chain(changed_calls(&at_base, &baseline));
-            report
-                .findings
-                .extend(changes.map(|change| Finding { accepted: accepted.clone(), ..change }));
+            report.findings.extend(changes.map(|change| Finding { accepted: accepted.clone(), ..change }));
         }
         Ok(baseline)
     }
@@ -193,12 +174,8 @@ impl<'a> Gate<'a> {
     fn finish(&self, is_whole_project: bool, report: &mut Report) {
         if let Some(base) = &self.basis.base {
             let [ours, theirs] = [self.basis.project, base].map(|project| &project.settings);
-            let warnings = [ours, theirs].map(|settings| {
-                (
-                    settings.diff.treat_additive_as_warning,
-                    settings.diff.treat_non_breaking_as_warning,
-                )
-            });
+            let warnings = [ours, theirs]
+                .map(|settings| (settings.diff.treat_additive_as_warning, settings.diff.treat_non_breaking_as_warning));
             for (differs, what) in [
                 (ours.diff.accept != theirs.diff.accept, "the waivers in [diff] accept"),
                 (ours.rules != theirs.rules, "the grades in [rules]"),
@@ -216,13 +193,10 @@ impl<'a> Gate<'a> {
 /// How the calls of one baseline differ in another.
 fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
     let changes = old.exchanges.iter().flat_map(|before| {
-        let is_same_call = |after: &&Exchange| {
-            after.tool == before.tool && trapline_schema::equal(&after.input, &before.input)
-        };
+        let is_same_call =
+            |after: &&Exchange| after.tool == before.tool && trapline_schema::equal(&after.input, &before.input);
         match new.exchanges.iter().find(is_same_call) {
-            Some(after) => {
-                before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged())
-            }
+            Some(after) => before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged()),
             None => vec![before.finding(
                 &rules::REPLY_VALUES_CHANGED,
                 "$",
@@ -234,12 +208,7 @@ fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
     changes.collect()
 }
 
-async fn replay(
-    session: &mut Session<'_>,
-    baseline: &Baseline,
-    live: &Catalog,
-    report: &mut Report,
-) -> Result<()> {
+async fn replay(session: &mut Session<'_>, baseline: &Baseline, live: &Catalog, report: &mut Report) -> Result<()> {
     let is_abridged = baseline.catalog.is_abridged();
     let mut failures: Vec<Error> = Vec::new();
     for exchange in &baseline.exchanges {
@@ -269,13 +238,9 @@ async fn confirm(
     allowed: &[String],
     findings: &mut [Finding],
 ) -> Result<()> {
-    allowed.iter().try_for_each(|name| {
-        live.tool(name).map(drop).map_err(|error| error.within("--allow-tool"))
-    })?;
+    allowed.iter().try_for_each(|name| live.tool(name).map(drop).map_err(|error| error.within("--allow-tool")))?;
     let is_sendable = |finding: &&mut Finding| {
-        finding.class == Class::Breaking
-            && finding.side == Side::Input
-            && finding.subject.kind == SubjectKind::Tool
+        finding.class == Class::Breaking && finding.side == Side::Input && finding.subject.kind == SubjectKind::Tool
     };
     for finding in findings.iter_mut().filter(is_sendable) {
         let (Some(witness), Ok(tool)) = (&finding.witness, live.tool(&finding.subject.name)) else {
@@ -283,9 +248,8 @@ async fn confirm(
         };
         if tool["annotations"]["readOnlyHint"] != true && !allowed.contains(&finding.subject.name) {
             let flag = shell_words::quote(&finding.subject.name);
-            finding.confirmation = Some(Confirmation::Skipped(format!(
-                "the tool may write; --allow-tool {flag} would send it"
-            )));
+            finding.confirmation =
+                Some(Confirmation::Skipped(format!("the tool may write; --allow-tool {flag} would send it")));
             continue;
         }
         let reply = expectation(session.call_tool(tool, witness).await?);

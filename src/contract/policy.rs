@@ -11,8 +11,7 @@ pub(crate) fn check_policy(settings: &Settings) -> Result<()> {
         return Ok(());
     };
     let nearest = did_you_mean(unknown, rules::all().map(|rule| rule.id));
-    Err(Error::new(format!("[rules] names the unknown rule '{unknown}'{nearest}"))
-        .next("trapline rules lists them"))
+    Err(Error::new(format!("[rules] names the unknown rule '{unknown}'{nearest}")).next("trapline rules lists them"))
 }
 
 /// `is_whole_project` says that every server was compared, so that a waiver without a finding is unused.
@@ -21,9 +20,7 @@ pub(crate) fn apply_policy(report: &mut Report, settings: &Settings, is_whole_pr
     report.findings.retain(|finding| settings.rules.get(finding.rule) != Some(&Regrade::Off));
     for finding in &mut report.findings {
         match settings.rules.get(finding.rule) {
-            Some(Regrade::Breaking) => {
-                (finding.class, finding.is_warning) = (Class::Breaking, false)
-            }
+            Some(Regrade::Breaking) => (finding.class, finding.is_warning) = (Class::Breaking, false),
             Some(Regrade::NonBreaking) => finding.class = Class::NonBreaking,
             _ => {}
         }
@@ -31,22 +28,16 @@ pub(crate) fn apply_policy(report: &mut Report, settings: &Settings, is_whole_pr
             Class::Breaking => false,
             Class::NonBreaking => {
                 finding.origin == Origin::Replay
-                    || (settings.diff.treat_non_breaking_as_warning
-                        && report.layout != Layout::Lint)
+                    || (settings.diff.treat_non_breaking_as_warning && report.layout != Layout::Lint)
             }
             Class::Additive => settings.diff.treat_additive_as_warning,
         };
         unused.retain(|waiver| waiver.id != finding.id);
-        if let Some(waiver) = settings
-            .diff
-            .accept
-            .iter()
-            .find(|waiver| waiver.id == finding.id && !waiver.has_expired())
+        if let Some(waiver) =
+            settings.diff.accept.iter().find(|waiver| waiver.id == finding.id && !waiver.has_expired())
         {
-            finding.accepted = Some(Acceptance {
-                reason: waiver.reason.clone(),
-                until: waiver.until.map(|until| until.to_string()),
-            });
+            finding.accepted =
+                Some(Acceptance { reason: waiver.reason.clone(), until: waiver.until.map(|until| until.to_string()) });
         }
     }
 
@@ -61,22 +52,10 @@ pub(crate) fn apply_policy(report: &mut Report, settings: &Settings, is_whole_pr
             _ => false,
         };
         if let Some(until) = waiver.until.filter(|_| waiver.has_expired()) {
-            report.notice(
-                "waiver",
-                format!("the waiver {} expired on {until} ({})", waiver.id, waiver.reason),
-            );
-        } else if was_looked_for
-            && is_whole_project
-            && report.errors.is_empty()
-            && unused.contains(&waiver)
-        {
-            report.notice(
-                "waiver",
-                format!(
-                    "the waiver {} is unused and can be removed ({})",
-                    waiver.id, waiver.reason
-                ),
-            );
+            report.notice("waiver", format!("the waiver {} expired on {until} ({})", waiver.id, waiver.reason));
+        } else if was_looked_for && is_whole_project && report.errors.is_empty() && unused.contains(&waiver) {
+            report
+                .notice("waiver", format!("the waiver {} is unused and can be removed ({})", waiver.id, waiver.reason));
         }
     }
 }

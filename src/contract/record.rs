@@ -37,21 +37,20 @@ pub(crate) struct Recording {
 }
 
 impl<'a, 's> Recorder<'a, 's> {
-    pub(crate) async fn start(
-        session: &'a mut Session<'s>,
-        earlier: Option<&'a Baseline>,
-    ) -> Result<Self> {
-        let (catalog, mut warnings) =
-            Catalog::observe(session, earlier.map(|earlier| &earlier.catalog)).await?;
+    pub(crate) async fn start(session: &'a mut Session<'s>, earlier: Option<&'a Baseline>) -> Result<Self> {
+        let (catalog, mut warnings) = Catalog::observe(session, earlier.map(|earlier| &earlier.catalog)).await?;
         if catalog.is_empty() {
-            return Err(Error::new("the server lists no tools, prompts or resources, and an empty baseline would guard nothing")
-                .next("check its configuration and credentials, since some servers list nothing without them"));
+            return Err(Error::new(
+                "the server lists no tools, prompts or resources, and an empty baseline would guard nothing",
+            )
+            .next("check its configuration and credentials, since some servers list nothing without them"));
         }
         if catalog.tools.iter().any(|tool| tool["inputSchema"].to_string().contains(MARK)) {
-            warnings.push("a schema holds the value of a variable or header, which is masked; check with the same value".into());
+            warnings.push(
+                "a schema holds the value of a variable or header, which is masked; check with the same value".into(),
+            );
         }
-        let changes = earlier
-            .map_or(Vec::new(), |earlier| diff(&earlier.catalog, &catalog, Origins::Independent));
+        let changes = earlier.map_or(Vec::new(), |earlier| diff(&earlier.catalog, &catalog, Origins::Independent));
         let mut baseline = earlier.cloned().unwrap_or_default();
         baseline.catalog = catalog;
         Ok(Self { session, earlier, baseline, fresh: Vec::new(), changes, warnings })
@@ -62,31 +61,19 @@ impl<'a, 's> Recorder<'a, 's> {
     }
 
     /// Calls a tool and records the exchange, in place of any with the same arguments.
-    pub(crate) async fn call(
-        &mut self,
-        tool: &str,
-        arguments: &Value,
-        match_mode: Option<MatchMode>,
-    ) -> Result<Value> {
+    pub(crate) async fn call(&mut self, tool: &str, arguments: &Value, match_mode: Option<MatchMode>) -> Result<Value> {
         let secrets = &self.session.server.secrets;
         let mut input = arguments.clone();
         secrets.mask_json(&mut input);
         secrets
             .unmask_json(&mut input.clone())
             .map_err(|error| error.within(format!("the call to {tool} cannot be recorded")))?;
-        let reply = expectation(
-            self.session.call_tool(self.baseline.catalog.tool(tool)?, arguments).await?,
-        );
+        let reply = expectation(self.session.call_tool(self.baseline.catalog.tool(tool)?, arguments).await?);
 
         let exchanges = &mut self.baseline.exchanges;
-        let index = exchanges
-            .iter()
-            .position(|known| known.tool == tool && equal(&known.input, &input))
-            .unwrap_or_else(|| {
-                let last = exchanges
-                    .iter()
-                    .filter_map(|known| known.id.strip_prefix("ex-")?.parse::<u32>().ok())
-                    .max();
+        let index =
+            exchanges.iter().position(|known| known.tool == tool && equal(&known.input, &input)).unwrap_or_else(|| {
+                let last = exchanges.iter().filter_map(|known| known.id.strip_prefix("ex-")?.parse::<u32>().ok()).max();
                 exchanges.push(Exchange {
                     id: format!("ex-{:03}", u64::from(last.unwrap_or(0)) + 1),
                     tool: tool.to_owned(),
@@ -107,18 +94,13 @@ impl<'a, 's> Recorder<'a, 's> {
     fn update(&mut self, index: usize, reply: &Value) -> Result<()> {
         let exchange = &mut self.baseline.exchanges[index];
         let was_abridged = self.earlier.is_some_and(|earlier| earlier.catalog.is_abridged());
-        let findings =
-            exchange.judge(reply, self.baseline.catalog.tool(&exchange.tool)?, was_abridged);
+        let findings = exchange.judge(reply, self.baseline.catalog.tool(&exchange.tool)?, was_abridged);
         if was_abridged || findings.iter().any(|finding| finding.rule != IGNORE_UNUSED.id) {
             exchange.expected = reply.clone();
         }
-        if let Some(fault) =
-            findings.iter().find(|finding| finding.rule == REPLY_BREAKS_OUTPUT_SCHEMA.id)
-        {
-            self.warnings.push(format!(
-                "check will fail on {} until the server is mended: {}",
-                exchange.id, fault.details
-            ));
+        if let Some(fault) = findings.iter().find(|finding| finding.rule == REPLY_BREAKS_OUTPUT_SCHEMA.id) {
+            self.warnings
+                .push(format!("check will fail on {} until the server is mended: {}", exchange.id, fault.details));
         }
         self.fresh.push(exchange.id.clone());
         self.changes.extend(findings);
@@ -131,36 +113,26 @@ impl<'a, 's> Recorder<'a, 's> {
         for Exchange { id, tool, input, .. } in
             self.baseline.exchanges.extract_if(.., |exchange| catalog.tool(&exchange.tool).is_err())
         {
-            self.warnings.push(format!(
-                "{id} is dropped, because the tool {tool} is gone; its input was {input}"
-            ));
+            self.warnings.push(format!("{id} is dropped, because the tool {tool} is gone; its input was {input}"));
         }
         for index in 0..self.baseline.exchanges.len() {
             let exchange = &self.baseline.exchanges[index];
             if !self.fresh.contains(&exchange.id) {
-                let reply = exchange
-                    .replay(self.session, self.baseline.catalog.tool(&exchange.tool)?)
-                    .await?;
+                let reply = exchange.replay(self.session, self.baseline.catalog.tool(&exchange.tool)?).await?;
                 self.update(index, &reply)?;
             }
         }
-        let was_written =
-            !self.earlier.is_some_and(|earlier| earlier.says_the_same_as(&self.baseline));
+        let was_written = !self.earlier.is_some_and(|earlier| earlier.says_the_same_as(&self.baseline));
         if was_written {
             self.baseline.save(path)?;
         }
         let Self { baseline: Baseline { catalog, exchanges, .. }, changes, warnings, .. } = self;
-        let has_changed = |exchange: &&Exchange| {
-            changes.iter().any(|change| change.exchange.as_ref() == Some(&exchange.id))
-        };
+        let has_changed =
+            |exchange: &&Exchange| changes.iter().any(|change| change.exchange.as_ref() == Some(&exchange.id));
         Ok(Recording {
             tools: catalog.tools.len(),
             calls: exchanges.len(),
-            changed_calls: exchanges
-                .iter()
-                .filter(has_changed)
-                .map(|exchange| exchange.to_call(None, true))
-                .collect(),
+            changed_calls: exchanges.iter().filter(has_changed).map(|exchange| exchange.to_call(None, true)).collect(),
             malformed: lint::malformed(&catalog),
             was_written,
             changes,

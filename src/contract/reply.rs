@@ -3,11 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use trapline_schema::equal;
 
-use crate::project::reply::{
-    Reply, is_tool_error, parse_json_text, refusal_to_json, strip_protocol_detail, text_of,
-};
+use crate::project::reply::{Reply, is_tool_error, refusal_to_json, strip_protocol_detail, text_of};
 
 /// A reply without what depends on the transport or the revision. A JSON-RPC error is kept under `error`.
 pub(crate) fn expectation(reply: Reply<Value>) -> Value {
@@ -39,35 +36,12 @@ fn blocks(reply: &Value) -> impl Iterator<Item = &Value> {
     reply["content"].as_array().into_iter().flatten()
 }
 
-/// The two replies with JSON in text blocks parsed. Text that only repeats `structuredContent` in
-/// both is left out, so that a change is reported once.
-pub(super) fn views(replies: [&Value; 2]) -> [Value; 2] {
-    let mut views = replies.map(|reply| {
-        let mut view = reply.clone();
-        parse_json_text(&mut view);
-        view
-    });
-    let repeats = |view: &Value| {
-        view.get("structuredContent")
-            .is_some_and(|structured| equal(structured, &view["content"][0]["text"]))
-    };
-    if views.iter().all(repeats) {
-        views
-            .iter_mut()
-            .for_each(|view| view["content"][0]["text"] = json!("(as structuredContent)"));
-    }
-    views
-}
-
 /// The kinds of block in a view, such as `text`, `JSON text` and `image/png`.
 pub(super) fn content_types(view: &Value) -> BTreeSet<String> {
-    let kinds =
-        blocks(view).map(|block| match (block["type"].as_str(), block["mimeType"].as_str()) {
-            (Some("text"), _) if block["text"].is_object() || block["text"].is_array() => {
-                "JSON text"
-            }
-            (Some("image" | "audio"), Some(media)) => media,
-            (kind, _) => kind.unwrap_or("untyped"),
-        });
+    let kinds = blocks(view).map(|block| match (block["type"].as_str(), block["mimeType"].as_str()) {
+        (Some("text"), _) if block["text"].is_object() || block["text"].is_array() => "JSON text",
+        (Some("image" | "audio"), Some(media)) => media,
+        (kind, _) => kind.unwrap_or("untyped"),
+    });
     kinds.map(str::to_owned).collect()
 }

@@ -13,9 +13,7 @@ pub(crate) struct Basis<'a> {
 
 impl<'a> Basis<'a> {
     pub(crate) fn new(project: &'a Project, base: Option<&str>, is_approved: bool) -> Result<Self> {
-        let base = base
-            .map(|reference| project.at(Commit::find(&project.root, reference)?))
-            .transpose()?;
+        let base = base.map(|reference| project.at(Commit::find(&project.root, reference)?)).transpose()?;
         Ok(Self { project, base, is_approved })
     }
 
@@ -31,10 +29,15 @@ impl<'a> Basis<'a> {
     pub(crate) fn note_branch_change(&self, what: &str, report: &mut Report) {
         match &self.authority().source {
             Source::Commit(commit) => report.notice(
-                "BASELINE_CHANGED",
-                format!("this branch changes {what}; what {} has decides, unless --approve-baseline is given", commit.reference),
+                Notice::CHANGED,
+                format!(
+                    "this branch changes {what}; what {} has decides, unless --approve-baseline is given",
+                    commit.reference
+                ),
             ),
-            Source::WorkTree => report.notice(Notice::APPROVED, format!("this branch changes {what}, which --approve-baseline allows")),
+            Source::WorkTree => {
+                report.notice(Notice::APPROVED, format!("this branch changes {what}, which --approve-baseline allows"))
+            }
         }
     }
 }

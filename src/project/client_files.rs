@@ -19,27 +19,20 @@ impl Project {
     /// matters only if the name that was asked for is not found.
     pub(super) fn client_servers(&self) -> (BTreeMap<String, Entry>, Vec<Error>) {
         let (mut servers, mut errors) = (BTreeMap::new(), Vec::new());
-        let is_top = |folder: &&std::path::Path| {
-            FILES.iter().chain(&[".git"]).any(|name| folder.join(name).exists())
-        };
+        let is_top = |folder: &&std::path::Path| FILES.iter().chain(&[".git"]).any(|name| folder.join(name).exists());
         let folder = self.root.ancestors().find(is_top).unwrap_or(&self.root);
         for path in FILES.map(|name| folder.join(name)) {
             let name = self.source.name(&path);
             let parse = |text: String| {
-                let parsed = jsonc_parser::parse_to_serde_value::<Value>(
-                    &text,
-                    &jsonc_parser::ParseOptions::default(),
-                );
+                let parsed = jsonc_parser::parse_to_serde_value::<Value>(&text, &jsonc_parser::ParseOptions::default());
                 parsed.map_err(|cause| Error::new(format!("{name}: {cause}")))
             };
             match self.source.read(&path).and_then(|text| text.map(parse).transpose()) {
                 Ok(file) => {
-                    let tables =
-                        file.iter().flat_map(|file| [&file["mcpServers"], &file["servers"]]);
+                    let tables = file.iter().flat_map(|file| [&file["mcpServers"], &file["servers"]]);
                     for (server, entry) in tables.filter_map(Value::as_object).flatten() {
-                        let settings = read_entry(entry).map_err(|cause| {
-                            Error::new(format!("{name}: server '{server}': {cause}"))
-                        });
+                        let settings = read_entry(entry)
+                            .map_err(|cause| Error::new(format!("{name}: server '{server}': {cause}")));
                         servers.entry(server.clone()).or_insert((settings, folder.to_owned()));
                     }
                 }

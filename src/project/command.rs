@@ -1,54 +1,78 @@
-//! Runs a command from the settings to its end, within a deadline.
+//! Commands from the settings. Whatever one starts ends with it.
 
 use std::process::ExitStatus;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::ChildStdin;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
 use trapline_mcp::{ProcessTree, Target};
 
 use crate::error::{Error, Result};
 
-/// Of each stream, this much of the end is kept.
+/// Of each stream, at least this much of the end is kept.
 const MAX_OUTPUT: usize = 64 << 20;
-/// Something that the command left running may hold its pipes open.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+/// Something that could not be ended may hold the pipes open.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub(crate) struct Output {
-    /// `None` if the deadline passed.
+    /// `None` if it had not ended by itself.
     pub(crate) status: Option<ExitStatus>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
 
-/// Whatever the command started ends with it.
-pub(crate) async fn run(command: &Target, deadline: Duration) -> Result<Output> {
-    let (mut process, pipes) = ProcessTree::spawn(command)
-        .map_err(|cause| Error::new(format!("it cannot be started: {cause}")))?;
-    drop(pipes.stdin);
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let status = {
-        let reading = futures_util::future::maybe_done(async {
-            tokio::join!(read_tail(pipes.stdout, &mut stdout), read_tail(pipes.stderr, &mut stderr))
-        });
-        tokio::pin!(reading);
-        let read_for_ever = async {
-            (&mut reading).await;
-            std::future::pending().await
-        };
-        let status = tokio::select! {
-            status = tokio::time::timeout(deadline, process.exited()) => status.ok().and_then(std::result::Result::ok),
-            never = read_for_ever => never,
-        };
-        let _ = tokio::time::timeout(LAST_WORDS, reading).await;
-        status
-    };
-    let [stdout, stderr] =
-        [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ok(Output { status, stdout, stderr })
+pub(crate) struct Running {
+    process: ProcessTree,
+    /// Some dev servers stop when this closes.
+    stdin: Option<ChildStdin>,
+    readers: JoinSet<()>,
+    streams: [Arc<Mutex<Vec<u8>>>; 2],
+    status: Option<ExitStatus>,
 }
 
-async fn read_tail(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) {
-    while stream.read_buf(kept).await.is_ok_and(|count| count > 0) {
+pub(crate) async fn run(command: &Target, deadline: Duration) -> Result<Output> {
+    let mut running = Running::start(command)?;
+    running.stdin = None;
+    running.wait(deadline).await;
+    Ok(running.finish().await)
+}
+
+impl Running {
+    pub(crate) fn start(command: &Target) -> Result<Self> {
+        let (process, pipes) =
+            ProcessTree::spawn(command).map_err(|cause| Error::new(format!("a command cannot be started: {cause}")))?;
+        let streams: [Arc<Mutex<Vec<u8>>>; 2] = Default::default();
+        let mut readers = JoinSet::new();
+        readers.spawn(read_tail(pipes.stdout, Arc::clone(&streams[0])));
+        readers.spawn(read_tail(pipes.stderr, Arc::clone(&streams[1])));
+        Ok(Self { process, stdin: Some(pipes.stdin), readers, streams, status: None })
+    }
+
+    /// How it ended, if it does within `limit`.
+    pub(crate) async fn wait(&mut self, limit: Duration) -> Option<ExitStatus> {
+        self.status = timeout(limit, self.process.exited()).await.ok()?.ok();
+        self.status
+    }
+
+    pub(crate) async fn finish(self) -> Output {
+        let Self { process, stdin, readers, streams, status } = self;
+        drop(stdin);
+        process.terminate().await;
+        let _ = timeout(LAST_WORDS, readers.join_all()).await;
+        let [stdout, stderr] = streams
+            .map(|bytes| String::from_utf8_lossy(&bytes.lock().unwrap_or_else(PoisonError::into_inner)).into_owned());
+        Output { status, stdout, stderr }
+    }
+}
+
+async fn read_tail(mut stream: impl AsyncRead + Unpin, kept: Arc<Mutex<Vec<u8>>>) {
+    let mut chunk = vec![0; 64 << 10];
+    while let Ok(count @ 1..) = stream.read(&mut chunk).await {
+        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.extend(&chunk[..count]);
         if kept.len() > 2 * MAX_OUTPUT {
             kept.drain(..MAX_OUTPUT);
         }
@@ -56,20 +80,30 @@ async fn read_tail(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) {
 }
 
 impl Output {
-    /// How it ended and its last lines, as in `exited with status 1: …`.
+    pub(crate) fn succeeded(&self) -> bool {
+        self.status.is_some_and(|status| status.success())
+    }
+
+    /// How it ended and its last lines, as in `exited with status 1; its last lines: …`.
     pub(crate) fn ending(&self) -> String {
-        const LINES: usize = 12;
         let how = match self.status.map(|status| (status.code(), status)) {
             None => "did not end in time".to_owned(),
             Some((Some(code), _)) => format!("exited with status {code}"),
             Some((None, status)) => format!("ended with {status}"),
         };
-        let lines: Vec<_> = self.stderr.lines().filter(|line| !line.trim().is_empty()).collect();
-        let last = &lines[lines.len().saturating_sub(LINES)..];
-        if last.is_empty() {
-            how
-        } else {
-            format!("{how}; its last lines:\n  {}", last.join("\n  "))
-        }
+        how + &self.last_lines()
+    }
+
+    pub(crate) fn last_lines(&self) -> String {
+        const LINES: usize = 12;
+        const WIDTH: usize = 2_000;
+        let lines = self
+            .stdout
+            .lines()
+            .chain(self.stderr.lines())
+            .filter(|line| !line.trim().is_empty() && line.len() <= WIDTH);
+        let mut last: Vec<_> = lines.rev().take(LINES).map(crate::report::text::without_color).collect();
+        last.reverse();
+        if last.is_empty() { String::new() } else { format!("; its last lines:\n  {}", last.join("\n  ")) }
     }
 }

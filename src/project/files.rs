@@ -49,10 +49,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
 /// The line and column of a byte offset, from 1.
 pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
     let before = &text[..text.floor_char_boundary(offset)];
-    (
-        before.matches('\n').count() + 1,
-        before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1,
-    )
+    (before.matches('\n').count() + 1, before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1)
 }
 
 /// Replaces a file in one step, so that a crash leaves the old one or the new one.
@@ -67,9 +64,7 @@ pub(crate) fn write(path: &Path, contents: &str) -> Result<()> {
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".trapline-")
-            .make_in(folder, |path| File::create_new(path))?;
+        let mut file = tempfile::Builder::new().prefix(".trapline-").make_in(folder, |path| File::create_new(path))?;
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }

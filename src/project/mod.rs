@@ -4,7 +4,8 @@ mod basis;
 mod client_files;
 pub(crate) mod command;
 pub(crate) mod files;
-mod git;
+pub(crate) mod git;
+pub(crate) mod guard_settings;
 pub(crate) mod reply;
 pub(crate) mod secrets;
 mod servers;
@@ -17,12 +18,13 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::basis::Basis;
 use self::git::Commit;
 pub(crate) use self::secrets::Secrets;
-pub(crate) use self::servers::{Server, ServerFlags};
+pub(crate) use self::servers::{Server, ServerFlags, expand, is_on_path};
 pub(crate) use self::session::Session;
 use self::settings::Settings;
 use crate::error::{Error, Result};
 
-const SETTINGS_FILE: &str = "trapline.toml";
+pub(crate) const SETTINGS_FILE: &str = "trapline.toml";
+pub(crate) const REGRESSGUARD_SETTINGS: &str = ".regressguard/config.json";
 const STATE_FOLDER: &str = ".trapline";
 const TRIP_TEST_SETTINGS_FILE: &str = "trip-test.toml";
 const TRIP_TEST_BASELINE: &str = "snapshot.trip-test.json";
@@ -45,8 +47,7 @@ impl Source {
     /// Like [`read`](Self::read), but what is not Unicode is taken for the Windows-1252 that Notepad and Excel save.
     pub(crate) fn read_leniently(&self, path: &Path) -> Result<Option<String>> {
         let decode = |bytes: Vec<u8>| {
-            files::decode(&bytes)
-                .unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(&bytes).0.into_owned())
+            files::decode(&bytes).unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(&bytes).0.into_owned())
         };
         Ok(self.read_bytes(path)?.map(decode))
     }
@@ -67,13 +68,10 @@ impl Source {
 
     /// The files under `folder` that a pattern such as `tests/**/*.mcpr` matches, in order.
     pub(crate) fn glob(&self, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
-        let invalid = |cause: glob::PatternError| {
-            Error::new(format!("'{pattern}' is not a file pattern: {}", cause.msg))
-        };
-        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy()))
-            .join(pattern.trim_start_matches("./"));
-        let options =
-            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let invalid =
+            |cause: glob::PatternError| Error::new(format!("'{pattern}' is not a file pattern: {}", cause.msg));
+        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern.trim_start_matches("./"));
+        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
         Ok(match self {
             Self::WorkTree => glob::glob_with(&whole.to_string_lossy(), options)
                 .map_err(invalid)?
@@ -82,11 +80,7 @@ impl Source {
                 .collect(),
             Self::Commit(commit) => {
                 let whole = glob::Pattern::new(&whole.to_string_lossy()).map_err(invalid)?;
-                commit
-                    .files_under(folder)?
-                    .into_iter()
-                    .filter(|path| whole.matches_path_with(path, options))
-                    .collect()
+                commit.files_under(folder)?.into_iter().filter(|path| whole.matches_path_with(path, options)).collect()
             }
         })
     }
@@ -120,23 +114,29 @@ impl Project {
             return Err(Error::new(format!("the settings file {} does not exist", path.display()))
                 .next("check the path after --config"));
         }
-        Self::load_from(Source::WorkTree, config)
+        Self::load_from(Source::WorkTree, config, usize::MAX)
+    }
+
+    /// The project of the current folder itself, whatever the folders above it hold.
+    pub(crate) fn here() -> Result<Self> {
+        Self::load_from(Source::WorkTree, None, 1)
     }
 
     /// The same project as it was at a commit.
     pub(crate) fn at(&self, commit: Commit) -> Result<Self> {
-        Self::load_from(Source::Commit(commit), self.is_explicit.then_some(&self.settings_file))
+        Self::load_from(Source::Commit(commit), self.is_explicit.then_some(&self.settings_file), usize::MAX)
     }
 
-    fn load_from(source: Source, config: Option<&Path>) -> Result<Self> {
+    fn load_from(source: Source, config: Option<&Path>, levels: usize) -> Result<Self> {
         let here = std::env::current_dir()
             .map_err(|cause| Error::new(format!("the current folder cannot be read: {cause}")))?;
         let candidates: Vec<PathBuf> = match config {
             Some(path) => vec![here.join(path)],
             None => here
                 .ancestors()
+                .take(levels)
                 .flat_map(|folder| {
-                    [SETTINGS_FILE, TRIP_TEST_SETTINGS_FILE].map(|name| folder.join(name))
+                    [SETTINGS_FILE, TRIP_TEST_SETTINGS_FILE, REGRESSGUARD_SETTINGS].map(|name| folder.join(name))
                 })
                 .collect(),
         };
@@ -149,15 +149,30 @@ impl Project {
             source,
         };
         for path in candidates {
-            if let Some(text) = project.source.read(&path)? {
-                (project.settings, project.warnings) =
-                    Settings::parse(&text, &project.source.name(&path))?;
+            if path.ends_with(REGRESSGUARD_SETTINGS) && project.source.has(&path) {
+                project.root = path.ancestors().nth(2).unwrap_or(&project.root).to_owned();
+                project.settings_file = project.root.join(SETTINGS_FILE);
+                break;
+            } else if let Some(text) = project.source.read(&path)? {
+                (project.settings, project.warnings) = Settings::parse(&text, &project.source.name(&path))?;
                 project.root = path.parent().unwrap_or(&project.root).to_owned();
                 project.settings_file = path;
                 break;
             }
         }
+        let inherited = project.root.join(REGRESSGUARD_SETTINGS);
+        if let Some(text) = project.source.read(&inherited)? {
+            project.settings.adopt_regressguard(&text, &project.source.name(&inherited))?;
+        }
         Ok(project)
+    }
+
+    /// Those that exist.
+    pub(crate) fn settings_files(&self) -> Vec<PathBuf> {
+        [self.settings_file.clone(), self.root.join(REGRESSGUARD_SETTINGS)]
+            .into_iter()
+            .filter(|path| self.source.has(path))
+            .collect()
     }
 
     /// A file in the folder of local state.
@@ -165,12 +180,8 @@ impl Project {
         self.root.join(STATE_FOLDER).join(name)
     }
 
-    /// Writes local state, which the folder's own `.gitignore` keeps out of commits.
     pub(crate) fn write_state(&self, name: &str, contents: &str) -> Result<()> {
-        if !self.state_path(".gitignore").exists() {
-            files::write(&self.state_path(".gitignore"), "*\n!snapshot.json\n")?;
-        }
-        files::write(&self.state_path(name), contents)
+        files::write(&state_folder(&self.root)?.join(name), contents)
     }
 
     /// The baseline of the server with this name in the settings, or of the only server.
@@ -180,8 +191,7 @@ impl Project {
             .map(|(_, settings)| settings)
             .or(self.settings.server.as_ref())
             .and_then(|settings| settings.baseline.clone());
-        let is_shared =
-            named.is_none() || (self.settings.servers.len() == 1 && self.settings.server.is_none());
+        let is_shared = named.is_none() || (self.settings.servers.len() == 1 && self.settings.server.is_none());
         let chosen = own.or_else(|| self.settings.snapshot.baseline.clone().filter(|_| is_shared));
         let comes_from_trip_test = || {
             self.settings_file.ends_with(TRIP_TEST_SETTINGS_FILE)
@@ -193,4 +203,13 @@ impl Project {
             None => "contracts/baseline.trapline.json".into(),
         }))
     }
+}
+
+/// Makes a project's folder of local state, whose own `.gitignore` keeps all but the baseline out of commits.
+pub(crate) fn state_folder(root: &Path) -> Result<PathBuf> {
+    let folder = root.join(STATE_FOLDER);
+    if !folder.join(".gitignore").exists() {
+        files::write(&folder.join(".gitignore"), "*\n!snapshot.json\n")?;
+    }
+    Ok(folder)
 }

@@ -2,20 +2,14 @@
 
 use serde_json::{Value, json};
 use trapline_mcp::RpcError;
+use trapline_schema::equal;
 
 /// What the server answered. Not getting an answer is an [`Error`](crate::error::Error).
 pub(crate) type Reply<T> = std::result::Result<T, RpcError>;
 
 /// Entries of `_meta` that belong to the protocol rather than to the application.
-const PROTOCOL_META: [&str; 7] = [
-    "serverInfo",
-    "subscriptionId",
-    "related-task",
-    "progressToken",
-    "traceparent",
-    "tracestate",
-    "baggage",
-];
+const PROTOCOL_META: [&str; 7] =
+    ["serverInfo", "subscriptionId", "related-task", "progressToken", "traceparent", "tracestate", "baggage"];
 
 const TASK_DETAIL: [&str; 7] =
     ["taskId", "createdAt", "lastUpdatedAt", "ttl", "ttlMs", "pollInterval", "pollIntervalMs"];
@@ -23,8 +17,7 @@ const TASK_DETAIL: [&str; 7] =
 /// Takes out the protocol's own fields, each at its exact place. A missing `isError` means false.
 pub(crate) fn strip_protocol_detail(method: &str, result: &mut Value) {
     let Some(fields) = result.as_object_mut() else { return };
-    let is_cached =
-        method.ends_with("/list") || matches!(method, "resources/read" | "server/discover");
+    let is_cached = method.ends_with("/list") || matches!(method, "resources/read" | "server/discover");
     let is_task = method.contains("tasks/") && method != "tasks/result";
     fields.retain(|key, value| match key.as_str() {
         "resultType" => value != "complete",
@@ -32,9 +25,7 @@ pub(crate) fn strip_protocol_detail(method: &str, result: &mut Value) {
         "nextCursor" => !method.ends_with("/list"),
         "ttlMs" | "cacheScope" if is_cached => false,
         "_meta" => value.as_object_mut().is_some_and(|meta| {
-            meta.retain(|key, _| {
-                !PROTOCOL_META.contains(&key.trim_start_matches("io.modelcontextprotocol/"))
-            });
+            meta.retain(|key, _| !PROTOCOL_META.contains(&key.trim_start_matches("io.modelcontextprotocol/")));
             !meta.is_empty()
         }),
         "task" if value.get("taskId").is_some() => {
@@ -42,11 +33,7 @@ pub(crate) fn strip_protocol_detail(method: &str, result: &mut Value) {
             true
         }
         "tasks" if is_task => {
-            value
-                .as_array_mut()
-                .into_iter()
-                .flatten()
-                .for_each(|task| strip_protocol_detail("tasks/get", task));
+            value.as_array_mut().into_iter().flatten().for_each(|task| strip_protocol_detail("tasks/get", task));
             true
         }
         key => !(is_task && TASK_DETAIL.contains(&key)),
@@ -58,8 +45,7 @@ pub(crate) fn parse_json_text(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(parse_json_text),
         Value::Object(fields) => {
-            let holds_text =
-                fields.get("type").is_some_and(|kind| kind == "text") || fields.contains_key("uri");
+            let holds_text = fields.get("type").is_some_and(|kind| kind == "text") || fields.contains_key("uri");
             for (key, inner) in fields {
                 match key.as_str() {
                     "text" if holds_text => *inner = as_json(inner).unwrap_or_else(|| inner.take()),
@@ -69,6 +55,33 @@ pub(crate) fn parse_json_text(value: &mut Value) {
             }
         }
         _ => {}
+    }
+}
+
+/// The two replies with JSON in text blocks parsed. Text that only repeats `structuredContent` in
+/// both is left out, so that a change is reported once.
+pub(crate) fn views(replies: [&Value; 2]) -> [Value; 2] {
+    let mut views = replies.map(|reply| {
+        let mut view = reply.clone();
+        parse_json_text(&mut view);
+        view
+    });
+    let repeats = |view: &Value| {
+        view.get("structuredContent").is_some_and(|structured| equal(structured, &view["content"][0]["text"]))
+    };
+    if views.iter().all(repeats) {
+        views.iter_mut().for_each(|view| view["content"][0]["text"] = json!("(as structuredContent)"));
+    }
+    views
+}
+
+/// Edits the JSON that a string spells, if it does. The string keeps its layout unless that changes something.
+pub(crate) fn edit_json_text(text: &mut Value, edit: impl FnOnce(&mut Value)) {
+    let Some(before) = as_json(text) else { return };
+    let mut after = before.clone();
+    edit(&mut after);
+    if after != before {
+        *text = after.to_string().into();
     }
 }
 

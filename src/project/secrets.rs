@@ -6,6 +6,7 @@ use base64::Engine;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use super::reply::{as_json, edit_json_text};
 use crate::error::{Error, Result};
 
 /// Shorter values would be found inside ordinary text.
@@ -50,20 +51,16 @@ impl Secrets {
         self.add_url_password(value, true);
         if !is_credential_name(name) {
             // Masking a word such as "production" would garble every schema that has it.
-            let is_word =
-                value.len() < 2 * MIN_OTHER && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+            let is_word = value.len() < 2 * MIN_OTHER && value.bytes().all(|byte| byte.is_ascii_alphabetic());
             if value.len() >= MIN_OTHER && !is_word {
                 self.add_value(name, value, false, true);
             }
             return;
         }
-        let token =
-            value.split_once(' ').filter(|_| name.to_lowercase().ends_with("authorization"));
+        let token = value.split_once(' ').filter(|_| name.to_lowercase().ends_with("authorization"));
         self.add_value(name, token.map_or(value, |(_scheme, token)| token.trim()), true, true);
-        for (cookie, value) in value
-            .split(';')
-            .filter(|_| name.eq_ignore_ascii_case("cookie"))
-            .filter_map(|pair| pair.split_once('='))
+        for (cookie, value) in
+            value.split(';').filter(|_| name.eq_ignore_ascii_case("cookie")).filter_map(|pair| pair.split_once('='))
         {
             self.add(cookie.trim(), value.trim());
         }
@@ -75,16 +72,13 @@ impl Secrets {
             Value::String(text) => self.add_value(name, text, true, false),
             Value::Number(number) => self.add_value(name, number.as_str(), true, false),
             Value::Array(items) => items.iter().for_each(|item| self.add_secret(name, item)),
-            Value::Object(members) => {
-                members.values().for_each(|member| self.add_secret(name, member))
-            }
+            Value::Object(members) => members.values().for_each(|member| self.add_secret(name, member)),
             Value::Null | Value::Bool(_) => {}
         }
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {
-        let new =
-            other.0.iter().filter(|secret| self.0.iter().all(|known| known.value != secret.value));
+        let new = other.0.iter().filter(|secret| self.0.iter().all(|known| known.value != secret.value));
         self.0.extend(new.cloned().collect::<Vec<_>>());
         self.sort();
     }
@@ -95,19 +89,15 @@ impl Secrets {
 
     /// Credentials inside a URL or a command line: `?key=…`, `TOKEN=…`, `--api-key …`.
     pub(crate) fn add_from_target(&mut self, target: &str) {
-        let words = shell_words::split(target)
-            .unwrap_or_else(|_| target.split(' ').map(str::to_owned).collect());
+        let words = shell_words::split(target).unwrap_or_else(|_| target.split(' ').map(str::to_owned).collect());
         for (index, word) in words.iter().enumerate() {
             self.add_url_password(word, true);
-            let flag_value = words.get(index + 1).filter(|next| {
-                word.starts_with("--") && !word.contains('=') && !next.starts_with('-')
-            });
-            let pairs = word
-                .split(['?', '&'])
-                .filter_map(|pair| pair.split_once('=').or_else(|| pair.split_once(": ")));
-            for (name, value) in
-                pairs.chain(flag_value.map(|value| (word.as_str(), value.as_str())))
-            {
+            let flag_value = words
+                .get(index + 1)
+                .filter(|next| word.starts_with("--") && !word.contains('=') && !next.starts_with('-'));
+            let pairs =
+                word.split(['?', '&']).filter_map(|pair| pair.split_once('=').or_else(|| pair.split_once(": ")));
+            for (name, value) in pairs.chain(flag_value.map(|value| (word.as_str(), value.as_str()))) {
                 if is_credential_name(name) && !value.starts_with('$') {
                     self.add(name.trim_start_matches('-'), value);
                     self.add(
@@ -125,8 +115,7 @@ impl Secrets {
         };
         let password = url.password().unwrap_or_default();
         let decoded = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
-        let basic = base64::engine::general_purpose::STANDARD
-            .encode(format!("{}:{decoded}", url.username()));
+        let basic = base64::engine::general_purpose::STANDARD.encode(format!("{}:{decoded}", url.username()));
         // Development databases have passwords such as "postgres", which is a word in many schemas.
         if password != url.username() && !url.scheme().starts_with(password) {
             for spelling in [password, &decoded, &basic] {
@@ -179,26 +168,19 @@ impl Secrets {
                 true => text.replace(&placeholder(secret), &secret.value).into(),
                 false => text,
             });
-            missing = missing
-                .take()
-                .or_else(|| Some(text.split_once(MARK)?.1.split_once(']')?.0.to_owned()));
+            missing = missing.take().or_else(|| Some(text.split_once(MARK)?.1.split_once(']')?.0.to_owned()));
             text
         });
         missing.map_or(Ok(()), |name| {
-            Err(Error::new(format!(
-                "its arguments hold the value of {name}, which baselines do not store"
-            ))
-            .next(format!(
-                "give the server that value with --env {name}=… or --header, or in the settings"
-            )))
+            Err(Error::new(format!("its arguments hold the value of {name}, which baselines do not store"))
+                .next(format!("give the server that value with --env {name}=… or --header, or in the settings")))
         })
     }
 }
 
 /// A value as replies and logs may spell it: escaped in JSON text or a URL, a line at a time, and last as it is.
 fn spellings(value: &str) -> Vec<String> {
-    const RESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     let quoted = Value::from(value).to_string();
     let escaped = &quoted[1..quoted.len() - 1];
     let in_ascii = escaped.encode_utf16().map(|unit| {
@@ -207,17 +189,10 @@ fn spellings(value: &str) -> Vec<String> {
             .filter(u8::is_ascii)
             .map_or(format!("\\u{unit:04x}"), |byte| char::from(byte).to_string())
     });
-    let lines = value
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.len() >= MIN_OTHER && !line.starts_with("-----"));
+    let lines = value.lines().map(str::trim).filter(|line| line.len() >= MIN_OTHER && !line.starts_with("-----"));
     let mut all: Vec<_> = lines
         .map(str::to_owned)
-        .chain([
-            in_ascii.collect(),
-            escaped.to_owned(),
-            utf8_percent_encode(value, RESERVED).to_string(),
-        ])
+        .chain([in_ascii.collect(), escaped.to_owned(), utf8_percent_encode(value, RESERVED).to_string()])
         .collect();
     all.retain(|spelling| spelling != value);
     all.push(value.to_owned());
@@ -233,24 +208,23 @@ fn mask_with<'a>(secrets: &[Secret], text: &'a str) -> Cow<'a, str> {
     let Some(index) = secrets.iter().position(|secret| text.contains(&secret.value)) else {
         return Cow::Borrowed(text);
     };
-    let (separator, replacement) =
-        match secrets.iter().map(placeholder).find(|mark| text.contains(mark)) {
-            Some(mark) => (mark.clone(), mark),
-            None => (secrets[index].value.clone(), placeholder(&secrets[index])),
-        };
-    Cow::Owned(
-        text.split(&separator)
-            .map(|piece| mask_with(secrets, piece))
-            .collect::<Vec<_>>()
-            .join(&replacement),
-    )
+    let (separator, replacement) = match secrets.iter().map(placeholder).find(|mark| text.contains(mark)) {
+        Some(mark) => (mark.clone(), mark),
+        None => (secrets[index].value.clone(), placeholder(&secrets[index])),
+    };
+    Cow::Owned(text.split(&separator).map(|piece| mask_with(secrets, piece)).collect::<Vec<_>>().join(&replacement))
 }
 
-fn rewrite_strings(value: &mut Value, rewrite: &mut impl FnMut(&str) -> Cow<'_, str>) {
+fn rewrite_strings(value: &mut Value, rewrite: &mut dyn FnMut(&str) -> Cow<'_, str>) {
     match value {
         Value::String(text) => {
             if let Cow::Owned(rewritten) = rewrite(text) {
-                *text = rewritten;
+                // A mark in place of a number would leave JSON in text unreadable.
+                if as_json(value).is_some() && rewritten.parse::<Value>().is_err() {
+                    edit_json_text(value, |json| rewrite_strings(json, rewrite));
+                } else {
+                    *value = rewritten.into();
+                }
             }
         }
         // A secret may be a number, such as a PIN.
@@ -277,31 +251,17 @@ fn rewrite_strings(value: &mut Value, rewrite: &mut impl FnMut(&str) -> Cow<'_, 
 }
 
 fn is_credential_name(name: &str) -> bool {
-    const WORDS: [&str; 9] =
-        ["auth", "dsn", "jwt", "pass", "pat", "passwd", "sig", "signature", "bearer"];
-    const ENDINGS: [&str; 9] = [
-        "authorization",
-        "cookie",
-        "credential",
-        "credentials",
-        "key",
-        "passphrase",
-        "password",
-        "secret",
-        "token",
-    ];
+    const WORDS: [&str; 9] = ["auth", "dsn", "jwt", "pass", "pat", "passwd", "sig", "signature", "bearer"];
+    const ENDINGS: [&str; 9] =
+        ["authorization", "cookie", "credential", "credentials", "key", "passphrase", "password", "secret", "token"];
     /// These say that the value is about a credential rather than one.
-    const ABOUT: [&str; 13] = [
-        "count", "dir", "enabled", "file", "header", "limit", "mode", "name", "path", "sock",
-        "type", "url", "user",
-    ];
+    const ABOUT: [&str; 13] =
+        ["count", "dir", "enabled", "file", "header", "limit", "mode", "name", "path", "sock", "type", "url", "user"];
     let name = name.to_ascii_lowercase();
     let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
     let names_one = |word: &&str| {
         WORDS.contains(word)
-            || ENDINGS
-                .iter()
-                .any(|ending| word.trim_end_matches('s').ends_with(ending.trim_end_matches('s')))
+            || ENDINGS.iter().any(|ending| word.trim_end_matches('s').ends_with(ending.trim_end_matches('s')))
             || (*word == "pwd" && words.len() > 1)
     };
     // Whoever has a webhook's address can post to it.
@@ -323,15 +283,12 @@ mod tests {
         secrets.add("Authorization", "Bearer tok-1");
         secrets.add("Cookie", "theme=dark; sid=cookie-value-2");
         secrets.add("DATABASE_URL", "postgres://me:p%40ss3@db/x");
-        secrets.add_from_target("env API_KEY=key-4 server --access-token 'tok\"5' --port 8080 https://h/?apiKey=key-6&page=first");
-        let masked =
-            secrets.mask(r#"tok-1 cookie-value-2 p@ss3 key-4 tok"5 tok\"5 key-6 dark 8080 first"#);
-        let names =
-            "Authorization sid password API_KEY access-token access-token apiKey".split(' ');
-        assert_eq!(
-            masked,
-            names.map(|name| format!("[redacted:{name}] ")).collect::<String>() + "dark 8080 first"
+        secrets.add_from_target(
+            "env API_KEY=key-4 server --access-token 'tok\"5' --port 8080 https://h/?apiKey=key-6&page=first",
         );
+        let masked = secrets.mask(r#"tok-1 cookie-value-2 p@ss3 key-4 tok"5 tok\"5 key-6 dark 8080 first"#);
+        let names = "Authorization sid password API_KEY access-token access-token apiKey".split(' ');
+        assert_eq!(masked, names.map(|name| format!("[redacted:{name}] ")).collect::<String>() + "dark 8080 first");
     }
 
     #[test]

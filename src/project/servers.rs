@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use trapline_mcp::{Event, Options, Revision, Target};
 
+use super::command::Output;
 use super::settings::{ServerSettings, Text};
 use super::{Project, Secrets, command};
 use crate::error::{Error, Result, did_you_mean};
@@ -65,15 +66,15 @@ impl Server {
             .await
             .map_err(|error| error.within("the token command"))?;
         let token = output.stdout.trim().trim_start_matches("Bearer ");
-        if !output.status.is_some_and(|status| status.success()) {
-            return Err(failed(&output.ending()));
+        if !output.succeeded() {
+            // What it printed may be part of a token.
+            return Err(failed(&Output { stdout: String::new(), ..output }.ending()));
         } else if token.is_empty() || token.contains(char::is_whitespace) {
             return Err(failed("did not print one token"));
         }
         let (mut server, header) = (self.clone(), format!("Bearer {token}"));
         server.secrets.add("Authorization", &header);
-        (server.target, server.token_command) =
-            (server.target.header("Authorization", header), None);
+        (server.target, server.token_command) = (server.target.header("Authorization", header), None);
         Ok(Cow::Owned(server.with_secrets(&Secrets::default())))
     }
 }
@@ -84,26 +85,19 @@ impl Project {
         if let Some(given) = &flags.server {
             return self.given_server(given.trim(), flags).map(|server| vec![server]);
         }
-        let unnamed = self
-            .settings
-            .server
-            .iter()
-            .filter(|server| server.command.is_some() || server.url.is_some());
+        let unnamed = self.settings.server.iter().filter(|server| server.command.is_some() || server.url.is_some());
         let all = unnamed
             .map(|server| (None, server))
             .chain(self.settings.servers.iter().map(|(name, server)| (Some(name), server)));
-        let servers: Vec<_> = all
-            .map(|(name, server)| build(name, server, &self.root, flags))
-            .collect::<Result<_>>()?;
+        let servers: Vec<_> =
+            all.map(|(name, server)| build(name, server, &self.root, flags)).collect::<Result<_>>()?;
         if servers.is_empty() {
             let known: Vec<_> = self.client_servers().0.into_keys().collect();
-            let names = if known.is_empty() {
-                String::new()
-            } else {
-                format!(", or one of these names: {}", known.join(", "))
-            };
-            return Err(Error::new("no server was given")
-                .next(format!("set [server] command in trapline.toml, or pass --server with a command or a URL{names}")));
+            let names =
+                if known.is_empty() { String::new() } else { format!(", or one of these names: {}", known.join(", ")) };
+            return Err(Error::new("no server was given").next(format!(
+                "set [server] command in trapline.toml, or pass --server with a command or a URL{names}"
+            )));
         }
         Ok(servers)
     }
@@ -118,11 +112,7 @@ impl Project {
     }
 
     /// A server that a suite describes, with the flags applied. Its command starts in `folder`.
-    pub(crate) fn described_server(
-        server: &ServerSettings,
-        folder: &Path,
-        flags: &ServerFlags,
-    ) -> Result<Server> {
+    pub(crate) fn described_server(server: &ServerSettings, folder: &Path, flags: &ServerFlags) -> Result<Server> {
         build(None, server, folder, flags)
     }
 
@@ -130,33 +120,30 @@ impl Project {
         if let Some((name, server)) = self.settings.servers.get_key_value(given) {
             return build(Some(name), server, &self.root, flags);
         }
-        let is_url = given
-            .split_once("://")
-            .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let is_url =
+            given.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
         let (mut known, mut unreadable) = self.client_servers();
         if let Some((server, folder)) = known.remove(given) {
             return build(None, &server?, &folder, flags);
         }
-        if !is_url
-            && !given.contains(|c: char| c.is_whitespace() || "/\\;&|$".contains(c))
-            && !is_on_path(given)
-        {
+        if !is_url && !given.contains(|c: char| c.is_whitespace() || "/\\;&|$".contains(c)) && !is_on_path(given) {
             let names = self.settings.servers.keys().chain(known.keys()).map(String::as_str);
             let unknown = Error::new(format!(
                 "'{given}' is not a command, a URL or the name of a server{}",
                 did_you_mean(given, names)
             ));
-            return Err(unreadable.pop().unwrap_or(unknown.next(
-                "a URL starts with http:// or https://, and a program in this folder with ./",
-            )));
+            return Err(unreadable.pop().unwrap_or(
+                unknown.next("a URL starts with http:// or https://, and a program in this folder with ./"),
+            ));
         }
 
         // The rest of [server] still applies, but its headers are only for the origin that it names.
         let mut server = self.settings.server.clone().unwrap_or_default();
         let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
-        let configured = server.url.take().map(|url| {
-            expand(&url, &self.root, &mut Secrets::default()).ok().and_then(|url| origin(&url))
-        });
+        let configured = server
+            .url
+            .take()
+            .map(|url| expand(&url, &self.root, &mut Secrets::default()).ok().and_then(|url| origin(&url)));
         if configured.is_some_and(|configured| configured != origin(given)) || !is_url {
             (server.headers, server.token_command) = Default::default();
         }
@@ -166,26 +153,18 @@ impl Project {
     }
 }
 
-fn build(
-    name: Option<&String>,
-    server: &ServerSettings,
-    root: &Path,
-    flags: &ServerFlags,
-) -> Result<Server> {
+fn build(name: Option<&String>, server: &ServerSettings, root: &Path, flags: &ServerFlags) -> Result<Server> {
     let mut secrets = Secrets::from_environment();
     let mut expand = |text: &String| expand(text, root, &mut secrets);
     let target = match (&server.command, &server.args, &server.url) {
         (Some(line), None, None) => Target::shell(line).cwd(root),
         (Some(program), Some(args), None) => {
-            Target::program(expand(program)?, args.iter().map(expand).collect::<Result<_>>()?)
-                .cwd(root)
+            Target::program(expand(program)?, args.iter().map(expand).collect::<Result<_>>()?).cwd(root)
         }
         (None, _, Some(url)) => Target::url(expand(url)?),
         _ => {
             let which = name.map_or("the server".to_owned(), |name| format!("server '{name}'"));
-            return Err(Error::new(format!(
-                "{which} needs either a command or a url, and not both"
-            )));
+            return Err(Error::new(format!("{which} needs either a command or a url, and not both")));
         }
     };
     finish(name, target, server, root, flags, secrets)
@@ -216,9 +195,8 @@ fn finish(
         return Err(Error::new(misplaced).next("use --env with a command and --header with a URL"));
     }
     let mut pairs = Vec::new();
-    for (key, Text(value)) in configured
-        .iter()
-        .filter(|(key, _)| !flagged.iter().any(|(flag, _)| flag.eq_ignore_ascii_case(key)))
+    for (key, Text(value)) in
+        configured.iter().filter(|(key, _)| !flagged.iter().any(|(flag, _)| flag.eq_ignore_ascii_case(key)))
     {
         pairs.push((key.clone(), expand(value, root, &mut secrets)?));
     }
@@ -231,9 +209,8 @@ fn finish(
         target = target.cwd(root.join(expand(folder, root, &mut Secrets::default())?));
     }
 
-    let milliseconds = |setting: Option<std::num::NonZeroU64>| {
-        setting.map(|ms| Duration::from_millis(ms.get().min(u32::MAX.into())))
-    };
+    let milliseconds =
+        |setting: Option<std::num::NonZeroU64>| setting.map(|ms| Duration::from_millis(ms.get().min(u32::MAX.into())));
     let mut options = Options::default();
     options.timeout = flags.timeout.or(milliseconds(server.timeout_ms)).unwrap_or(options.timeout);
     // Someone who types --timeout wants no wait to be longer, unless they have said how long a start takes.
@@ -243,38 +220,27 @@ fn finish(
         .or(flags.timeout)
         .unwrap_or(options.startup_timeout);
     let protocol = server.protocol.as_ref().map(|Text(name)| name.parse()).transpose();
-    options.revision = flags
-        .protocol
-        .or(protocol.map_err(|cause| Error::new(format!("protocol in the settings: {cause}")))?);
+    options.revision =
+        flags.protocol.or(protocol.map_err(|cause| Error::new(format!("protocol in the settings: {cause}")))?);
     options.answers = server.answers.clone();
     let is_authorized = flagged.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
-    let token_command = server
-        .token_command
-        .as_ref()
-        .filter(|_| is_url && !is_authorized)
-        .map(|line| Target::shell(line).cwd(root));
-    let server = Server {
-        name: name.cloned(),
-        target,
-        options,
-        secrets,
-        token_command,
-        observer: flags.observer.clone(),
-    };
+    let token_command =
+        server.token_command.as_ref().filter(|_| is_url && !is_authorized).map(|line| Target::shell(line).cwd(root));
+    let server =
+        Server { name: name.cloned(), target, options, secrets, token_command, observer: flags.observer.clone() };
     Ok(server.with_secrets(&Secrets::default()))
 }
 
 /// Expands `${VAR}` and `${VAR:-default}`, the `${env.VAR}` of suites, and the `${env:VAR}` and
 /// `${workspaceFolder}` of editors.
-fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
+pub(crate) fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, (reference, after))) =
         rest.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
     {
-        let (name, default) = reference
-            .split_once(":-")
-            .map_or((reference, None), |(name, default)| (name, Some(default)));
+        let (name, default) =
+            reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
         let name = name.strip_prefix("env:").or(name.strip_prefix("env.")).unwrap_or(name);
         let value = match name {
             "workspaceFolder" => Some(root.display().to_string()),
@@ -285,7 +251,7 @@ fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
                 .inspect(|value| secrets.add(name, value)),
         };
         let unset = || {
-            Error::new(format!("${{{reference}}} is used for the server, but is not set"))
+            Error::new(format!("${{{reference}}} is used in the settings, but is not set"))
                 .next("set that environment variable")
         };
         expanded.extend([before, value.as_deref().or(default).ok_or_else(unset)?]);
@@ -294,10 +260,9 @@ fn expand(text: &str, root: &Path, secrets: &mut Secrets) -> Result<String> {
     Ok(expanded + rest)
 }
 
-fn is_on_path(program: &str) -> bool {
-    let folders: Vec<PathBuf> = std::env::var_os("PATH")
-        .map(|path| std::env::split_paths(&path).collect())
-        .unwrap_or_default();
+pub(crate) fn is_on_path(program: &str) -> bool {
+    let folders: Vec<PathBuf> =
+        std::env::var_os("PATH").map(|path| std::env::split_paths(&path).collect()).unwrap_or_default();
     // `cmd` has its own rules for endings and for the current folder.
     cfg!(windows) || folders.iter().any(|folder| folder.join(program).is_file())
 }

@@ -23,9 +23,7 @@ impl Server {
         let server = &*self.authorized().await?;
         let mut options = server.options.clone();
         options.revision = options.revision.or_else(|| revision?.parse().ok());
-        let client = Client::connect(&server.target, options)
-            .await
-            .map_err(|error| server.explain(&error))?;
+        let client = Client::connect(&server.target, options).await.map_err(|error| server.explain(&error))?;
         let mut session = Session { server, client };
         let outcome = work(&mut session).await;
         session.client.close().await;
@@ -36,30 +34,22 @@ impl Server {
         use trapline_mcp::Error::*;
         let next_step = match error {
             Timeout { method, .. }
-                if !self.target.is_url()
-                    && matches!(method.as_str(), "initialize" | "server/discover") =>
+                if !self.target.is_url() && matches!(method.as_str(), "initialize" | "server/discover") =>
             {
                 "check that the command serves MCP on stdio; if it is only slow to start, raise --startup-timeout"
             }
             Timeout { .. } => "if the server is only slow, raise --timeout",
             Exited { .. } => "run the command by hand to see why it stops",
-            Http { status: 401 | 403, .. } => {
-                "pass a valid credential with --header 'Authorization: Bearer …'"
-            }
-            Http { status: 404 | 405, .. } => {
-                "check the URL's path; most servers are at /mcp, older ones at /sse"
-            }
+            Http { status: 401 | 403, .. } => "pass a valid credential with --header 'Authorization: Bearer …'",
+            Http { status: 404 | 405, .. } => "check the URL's path; most servers are at /mcp, older ones at /sse",
             Http { status: 429, .. } => {
                 "try again later, or raise --timeout so that the server's Retry-After can be waited for"
             }
-            Unreachable(_) if self.target.is_url() => {
-                "check that the server is running at that address"
-            }
+            Unreachable(_) if self.target.is_url() => "check that the server is running at that address",
             Invalid(_) | Unreachable(_) => "check the server's flags and settings",
             _ => "look at the server's log, or add --verbose to see every message",
         };
-        Error::new(format!("{}\nserver: {}", self.secrets.mask(&error.to_string()), self.label()))
-            .next(next_step)
+        Error::new(format!("{}\nserver: {}", self.secrets.mask(&error.to_string()), self.label())).next(next_step)
     }
 }
 
@@ -67,9 +57,7 @@ impl Session<'_> {
     pub(crate) fn info(&self) -> ServerInfo {
         let mut info = self.client.server().clone();
         self.server.secrets.mask_json(&mut info.capabilities);
-        for text in
-            [&mut info.name, &mut info.version, &mut info.instructions].into_iter().flatten()
-        {
+        for text in [&mut info.name, &mut info.version, &mut info.instructions].into_iter().flatten() {
             *text = self.server.secrets.mask(text).into_owned();
         }
         info
@@ -95,11 +83,7 @@ impl Session<'_> {
         Ok(reply)
     }
 
-    pub(crate) async fn call_tool(
-        &mut self,
-        tool: &Value,
-        arguments: &Value,
-    ) -> Result<Reply<Value>> {
+    pub(crate) async fn call_tool(&mut self, tool: &Value, arguments: &Value) -> Result<Reply<Value>> {
         let outcome = self.client.call_tool(tool, arguments).await;
         let mut reply = self.reply(outcome)?;
         reply.iter_mut().for_each(|result| self.server.secrets.mask_json(result));

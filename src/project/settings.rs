@@ -9,6 +9,7 @@ use serde_ignored::Path;
 use trapline_mcp::Answers;
 
 use super::files;
+use super::guard_settings::{AppSettings, McpSettings, TestSettings};
 use super::waivers::Waiver;
 use crate::error::{Error, Result, did_you_mean};
 
@@ -21,6 +22,9 @@ pub(crate) struct Settings {
     pub(crate) diff: DiffSettings,
     pub(crate) rules: BTreeMap<String, Regrade>,
     pub(crate) suites: SuiteSettings,
+    pub(crate) app: AppSettings,
+    pub(crate) tests: TestSettings,
+    pub(crate) mcp: McpSettings,
 }
 
 /// Also the shape of an entry in a client's `.mcp.json`.
@@ -94,33 +98,39 @@ impl Settings {
     pub(super) fn parse(text: &str, name: &str) -> Result<(Self, Vec<String>)> {
         let mut warnings = Vec::new();
         let parsed = toml_edit::de::Deserializer::parse(text).and_then(|document| {
-            serde_ignored::deserialize(document, |path| {
-                warnings.push(format!("{name}: {}", unknown_key(&path)))
-            })
+            serde_ignored::deserialize(document, |path| warnings.push(format!("{name}: {}", unknown_key(&path))))
         });
         let settings = parsed.map_err(|error| {
             let (line, column) = files::position(text, error.span().map_or(0, |span| span.start));
             // A value of the wrong type may be a credential, so it is not repeated.
-            let message = error
-                .message()
-                .strip_prefix("invalid type: string")
-                .and_then(|rest| rest.rsplit_once(", expected"));
+            let message =
+                error.message().strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected"));
             let message = message.map_or(error.message().to_owned(), |(_, expected)| {
                 format!("invalid type: a string, expected{expected}")
             });
             Error::new(format!("{name}:{line}:{column}: {message}"))
                 .next("correct that line; docs/settings.md lists every key")
         })?;
+        // A misspelt `skip` would send a request that was meant to be held back.
+        if let Some(warning) = warnings.iter().find(|warning| warning.contains("'app.routes.")) {
+            return Err(Error::new(warning).next("correct it; docs/settings.md lists every key"));
+        }
         Ok((settings, warnings))
     }
 }
 
 fn unknown_key(path: &Path<'_>) -> String {
-    const SERVER: &str = "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers token_command";
+    const SERVER: &str =
+        "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers token_command";
     let keys = keys(path);
     let (key, table) = keys.split_last().unwrap_or((&"", &[]));
     let known = match table {
-        [] => "server servers snapshot diff rules suites",
+        [] => "server servers snapshot diff rules suites app tests mcp",
+        ["app"] => "url start timeout_ms startup_timeout_ms auth headers ignore_fields maps added_fields routes",
+        ["app", "auth"] => "mode token cookie header_name prefix",
+        ["app", "routes"] => "method path name skip params headers body",
+        ["tests"] => "command report runner missing timeout_ms",
+        ["mcp"] => "allow_snapshot",
         ["suites"] => "files",
         ["server"] | ["servers", _] => SERVER,
         ["snapshot"] => "baseline",

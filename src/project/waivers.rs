@@ -27,17 +27,12 @@ pub(crate) fn parse_date(text: &str) -> std::result::Result<Date, String> {
 
 impl Waiver {
     pub(crate) fn has_expired(&self) -> bool {
-        self.until.is_some_and(|until| {
-            until < jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
-        })
+        self.until.is_some_and(|until| until < jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date())
     }
 
     fn to_toml(&self) -> InlineTable {
         let until = self.until.map(|until| ("until", until.to_string()));
-        [("id", self.id.clone()), ("reason", self.reason.clone())]
-            .into_iter()
-            .chain(until)
-            .collect()
+        [("id", self.id.clone()), ("reason", self.reason.clone())].into_iter().chain(until).collect()
     }
 }
 
@@ -46,10 +41,7 @@ impl Project {
     pub(crate) fn add_waivers(&self, waivers: &[Waiver]) -> Result<()> {
         let text = self.source.read(&self.settings_file)?.unwrap_or_default();
         let edited = with_waivers(&text, waivers).ok_or_else(|| {
-            Error::new(format!(
-                "[diff] accept in {} is not a list",
-                files::display(&self.settings_file)
-            ))
+            Error::new(format!("[diff] accept in {} is not a list", files::display(&self.settings_file)))
         })?;
         files::write(&self.settings_file, &edited)
     }
@@ -63,8 +55,7 @@ fn with_waivers(text: &str, waivers: &[Waiver]) -> Option<String> {
         let has_id = |id: Option<&str>| id == Some(&waiver.id);
         match accepted {
             Item::ArrayOfTables(tables) => {
-                let earlier =
-                    tables.iter().position(|table| has_id(table.get("id").and_then(Item::as_str)));
+                let earlier = tables.iter().position(|table| has_id(table.get("id").and_then(Item::as_str)));
                 let mut table = waiver.to_toml().into_table();
                 match earlier.and_then(|index| tables.get_mut(index)) {
                     Some(earlier) => {
@@ -76,9 +67,9 @@ fn with_waivers(text: &str, waivers: &[Waiver]) -> Option<String> {
             }
             _ => {
                 let list = accepted.as_array_mut()?;
-                let earlier = list.iter().position(|entry| {
-                    has_id(entry.as_inline_table().and_then(|table| table.get("id")?.as_str()))
-                });
+                let earlier = list
+                    .iter()
+                    .position(|entry| has_id(entry.as_inline_table().and_then(|table| table.get("id")?.as_str())));
                 match earlier {
                     Some(index) => drop(list.replace(index, waiver.to_toml())),
                     None => push_on_own_line(list, waiver.to_toml()),
@@ -94,10 +85,7 @@ fn with_waivers(text: &str, waivers: &[Waiver]) -> Option<String> {
 fn push_on_own_line(list: &mut Array, entry: InlineTable) {
     let mut comments = list.trailing().as_str().unwrap_or_default().trim_end().to_owned();
     if let Some(last) = list.iter_mut().last() {
-        comments.insert_str(
-            0,
-            last.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default().trim_end(),
-        );
+        comments.insert_str(0, last.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default().trim_end());
         last.decor_mut().set_suffix("");
     }
     list.push_formatted(Value::InlineTable(entry).decorated(format!("{comments}\n  "), ""));
@@ -126,9 +114,6 @@ mod tests {
     fn an_array_of_tables_keeps_its_form() {
         let text = "# why\n[[diff.accept]]\nid = \"a\"\nreason = \"old\"\n";
         assert_eq!(add(text, "a"), text.replace("old", "new"));
-        assert_eq!(
-            add(text, "b"),
-            format!("{text}\n[[diff.accept]]\nid = \"b\"\nreason = \"new\"\n")
-        );
+        assert_eq!(add(text, "b"), format!("{text}\n[[diff.accept]]\nid = \"b\"\nreason = \"new\"\n"));
     }
 }

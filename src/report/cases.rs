@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Finding, Origin, Report};
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Status {
     Passed,
@@ -66,14 +66,10 @@ impl Report {
     pub(super) fn call_outcomes(&self) -> Vec<Outcome<'_, Call>> {
         let mut by_call = HashMap::<_, Vec<_>>::new();
         for finding in self.open_findings().filter(|finding| finding.origin == Origin::Replay) {
-            by_call
-                .entry((finding.server.as_ref(), finding.exchange.as_ref()))
-                .or_default()
-                .push(finding);
+            by_call.entry((finding.server.as_ref(), finding.exchange.as_ref())).or_default().push(finding);
         }
         let outcomes = self.calls.iter().map(|case| {
-            let findings =
-                by_call.remove(&(case.server.as_ref(), Some(&case.id))).unwrap_or_default();
+            let findings = by_call.remove(&(case.server.as_ref(), Some(&case.id))).unwrap_or_default();
             let status = match findings.iter().any(|finding| finding.breaks()) {
                 true => Status::Failed,
                 false if case.was_answered => Status::Passed,
@@ -87,10 +83,7 @@ impl Report {
     pub(super) fn test_outcomes(&self) -> Vec<Outcome<'_, Test>> {
         let mut by_test = HashMap::<_, Vec<_>>::new();
         for finding in self.open_findings() {
-            by_test
-                .entry((finding.suite.as_ref(), finding.test.as_ref()))
-                .or_default()
-                .push(finding);
+            by_test.entry((finding.suite.as_ref(), finding.test.as_ref())).or_default().push(finding);
         }
         let outcomes = self.tests.iter().map(|case| Outcome {
             findings: by_test.remove(&(Some(&case.suite), Some(&case.id))).unwrap_or_default(),
@@ -107,18 +100,16 @@ pub(super) fn count<T>(outcomes: &[Outcome<'_, T>], status: Status) -> usize {
 
 /// As in `2 passed, 0 failed, 1 skipped`.
 pub(super) fn totals<T>(outcomes: &[Outcome<'_, T>]) -> String {
-    let counts =
-        [Status::Passed, Status::Failed, Status::Skipped, Status::Blocked, Status::Unchecked]
-            .map(|status| (count(outcomes, status), status));
-    let shown = counts
-        .iter()
-        .filter(|(count, status)| *count > 0 || matches!(status, Status::Passed | Status::Failed));
+    let counts = [Status::Passed, Status::Failed, Status::Skipped, Status::Blocked, Status::Unchecked]
+        .map(|status| (count(outcomes, status), status));
+    let shown = counts.iter().filter(|(count, status)| *count > 0 || matches!(status, Status::Passed | Status::Failed));
     shown.map(|(count, status)| format!("{count} {}", status.word())).collect::<Vec<_>>().join(", ")
 }
 
 /// For parity, a test passes if it is the same on every target.
-pub(super) fn parity_word(status: Status) -> &'static str {
-    match status {
+pub(super) fn parity_word(test: &Test) -> &'static str {
+    match test.status {
+        Status::Passed if fails_alike(test) => "fails alike",
         Status::Passed => "same",
         Status::Failed => "DIFFERS",
         other => other.word(),
@@ -126,5 +117,11 @@ pub(super) fn parity_word(status: Status) -> &'static str {
 }
 
 pub(super) fn parity_totals(outcomes: &[Outcome<'_, Test>]) -> String {
-    totals(outcomes).replacen("passed", "same", 1).replacen("failed", "different", 1)
+    let alike = outcomes.iter().filter(|outcome| fails_alike(outcome.case)).count();
+    let same = if alike > 0 { format!("same ({alike} failing alike)") } else { "same".to_owned() };
+    totals(outcomes).replacen("passed", &same, 1).replacen("failed", "different", 1)
+}
+
+fn fails_alike(test: &Test) -> bool {
+    test.status == Status::Passed && test.targets.iter().any(|&(_, status)| status == Status::Failed)
 }

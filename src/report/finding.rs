@@ -4,6 +4,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::GuardDetail;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "SCREAMING-KEBAB-CASE")]
 pub(crate) enum Class {
@@ -20,6 +22,11 @@ pub(crate) enum Origin {
     Lint,
     Suite,
     Parity,
+    Tests,
+    Status,
+    Schema,
+    Timing,
+    Unverified,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -32,6 +39,7 @@ pub(crate) enum SubjectKind {
     Server,
     Test,
     File,
+    Route,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -99,6 +107,8 @@ pub(crate) struct Finding {
     pub(crate) test: Option<String>,
     #[serde(flatten)]
     pub(crate) location: Option<Location>,
+    #[serde(flatten)]
+    pub(crate) guard: Option<GuardDetail>,
     /// Its name under `[servers]`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) server: Option<String>,
@@ -148,16 +158,15 @@ pub(crate) struct Acceptance {
     pub(crate) until: Option<String>,
 }
 
+impl Kind {
+    pub(crate) const fn new(origin: Origin, rule: &'static str, change_type: &'static str) -> Self {
+        Self { origin, rule, change_type }
+    }
+}
+
 impl Finding {
     /// A break. `changed` is the values that changed: with them in the id, a waiver covers no later change.
-    pub(crate) fn new(
-        kind: Kind,
-        subject: &Subject,
-        side: Side,
-        path: &str,
-        details: String,
-        changed: &Value,
-    ) -> Self {
+    pub(crate) fn new(kind: Kind, subject: &Subject, side: Side, path: &str, details: String, changed: &Value) -> Self {
         Self {
             id: id(kind.origin, &json!([kind.rule, subject, side, path, changed])),
             subject: subject.clone(),
@@ -180,6 +189,7 @@ impl Finding {
             suite: None,
             test: None,
             location: None,
+            guard: None,
             server: None,
             details,
             side,
@@ -200,19 +210,23 @@ impl Finding {
 
     /// Whether it is about a contract, whose rules can be regraded and whose findings accepted.
     pub(super) fn can_be_waived(&self) -> bool {
-        matches!(self.origin, Origin::Contract | Origin::Replay | Origin::Lint)
-            && self.suite.is_none()
+        matches!(self.origin, Origin::Contract | Origin::Replay | Origin::Lint) && self.suite.is_none()
     }
 
     pub(crate) fn breaks(&self) -> bool {
         self.class == Class::Breaking && self.accepted.is_none()
     }
 
+    /// The finding on one line.
+    pub(crate) fn message(&self) -> String {
+        format!("{}{} {}", self.label(), if self.guard.is_some() { "" } else { ":" }, self.details)
+    }
+
     /// What the finding is about: `search`, `prompt greet`, `billing/search`.
     pub(crate) fn label(&self) -> String {
         let server = self.server.as_ref().map_or(String::new(), |server| format!("{server}/"));
         match self.subject.kind {
-            SubjectKind::Tool | SubjectKind::Server | SubjectKind::Test | SubjectKind::File => {
+            SubjectKind::Tool | SubjectKind::Server | SubjectKind::Test | SubjectKind::File | SubjectKind::Route => {
                 format!("{server}{}", self.subject.name)
             }
             kind => format!("{server}{} {}", kind.noun().to_lowercase(), self.subject.name),
@@ -228,6 +242,7 @@ fn id(origin: Origin, identity: &Value) -> String {
         Origin::Replay => "r",
         Origin::Lint => "l",
         Origin::Suite | Origin::Parity => "s",
+        _ => "g",
     };
     format!("{mark}{:08x}", u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]))
 }
@@ -242,17 +257,14 @@ impl SubjectKind {
             Self::Server => "Server",
             Self::Test => "Test",
             Self::File => "File",
+            Self::Route => "Route",
         }
     }
 }
 
 impl From<trapline_schema::Difference<'_>> for ValueChange {
     fn from(difference: trapline_schema::Difference<'_>) -> Self {
-        Self {
-            path: difference.path.to_string(),
-            old: difference.old.cloned(),
-            new: difference.new.cloned(),
-        }
+        Self { path: difference.path.to_string(), old: difference.old.cloned(), new: difference.new.cloned() }
     }
 }
 
@@ -267,9 +279,11 @@ impl Confirmation {
 }
 
 impl Acceptance {
+    pub(crate) fn approved() -> Self {
+        Self { reason: "approved with --approve-baseline".into(), until: None }
+    }
+
     pub(super) fn in_words(&self) -> String {
-        self.until
-            .as_ref()
-            .map_or(self.reason.clone(), |until| format!("{} (until {until})", self.reason))
+        self.until.as_ref().map_or(self.reason.clone(), |until| format!("{} (until {until})", self.reason))
     }
 }

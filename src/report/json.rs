@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::cases::{Outcome, count};
-use super::{Class, FailOn, Finding, Layout, Origin, Report, Status, Test, Verdict, text};
+use super::{Class, FailOn, Finding, Layout, Notice, Origin, Report, Status, Test, Verdict, text};
 
 pub(super) fn render(report: &Report) -> String {
     let mut document = match report.layout {
@@ -16,8 +16,7 @@ pub(super) fn render(report: &Report) -> String {
         Layout::Lint => lint(report),
     };
     if !report.errors.is_empty() {
-        document["error"] =
-            report.errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").into();
+        document["error"] = report.errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").into();
     }
     text::json(&document)
 }
@@ -35,41 +34,40 @@ fn diff(report: &Report) -> Value {
 }
 
 fn check(report: &Report) -> Value {
-    let (alarming, others): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| {
-        finding.accepted.is_none() && (finding.breaks() || finding.is_warning)
-    });
+    let (alarming, others): (Vec<_>, Vec<_>) = report
+        .findings
+        .iter()
+        .partition(|finding| finding.accepted.is_none() && (finding.breaks() || finding.is_warning));
     let critical = alarming.iter().filter(|finding| finding.breaks()).count();
-    let results: Vec<_> =
-        alarming.iter().map(|finding| result(finding)).chain(notices(report)).collect();
+    let results: Vec<_> = alarming.iter().map(|finding| result(finding)).chain(notices(report)).collect();
     let (calls, tests) = (report.call_outcomes(), report.test_outcomes());
-    let again = if report.layout == Layout::Check {
-        "then run trapline check again."
-    } else {
-        "then replay again."
-    };
-    let status = match report.verdict(FailOn::Breaking) {
-        Verdict::Failed => "critical",
-        Verdict::Unchecked => "error",
-        Verdict::Passed if results.is_empty() => "pass",
-        Verdict::Passed => "warning",
-    };
+    let again = if report.layout == Layout::Check { "then run trapline check again." } else { "then replay again." };
+    let status = report.check_status();
+    // An agent reads this, and must not be led to record its own regression as the baseline.
+    let is_for_an_agent =
+        |step: &&String| !["record", "snapshot", "--approve", "delete"].iter().any(|word| step.contains(word));
+    let next_step = report.errors.iter().filter_map(|error| error.next_step.as_ref()).find(is_for_an_agent);
     let exchanges = calls.iter().map(|Outcome { case, status, .. }| json!({ "id": case.id, "tool": case.tool, "server": case.server, "status": status }));
     json!({
         "status": status,
         "summary": {
             "critical": critical,
             "warnings": results.len() - critical,
-            "passed": count(&calls, Status::Passed) + count(&tests, Status::Passed),
+            "passed": count(&calls, Status::Passed) + count(&tests, Status::Passed) + report.unchanged_routes(),
         },
         "results": results,
         "next": match status {
             "critical" => format!("Fix each CRITICAL result, {again}"),
-            "error" => report.errors.iter().find_map(|error| error.next_step.clone()).unwrap_or(format!("Fix the error, {again}")),
+            "error" => next_step.cloned().unwrap_or(format!("Fix the error, or show it to the user if it is about the baseline, {again}")),
             "warning" => "Nothing broke. Read the warnings before you ship.".into(),
             _ => "Nothing broke.".into(),
         },
         "exchanges": exchanges.collect::<Vec<_>>(),
         "suite_tests": tests.iter().map(test).collect::<Vec<_>>(),
+        "tests": report.guard.as_ref().map(|guard| &guard.tests),
+        "changed_files": report.guard.iter().flat_map(|guard| &guard.changed_files).collect::<Vec<_>>(),
+        "likely_cause": report.guard.as_ref().map(|guard| &guard.likely_cause),
+        "notes": report.notices.iter().filter(|notice| !notice.is_warning()).map(|notice| &notice.message).collect::<Vec<_>>(),
         "other_changes": others,
     })
 }
@@ -84,10 +82,8 @@ fn outcome(report: &Report) -> &'static str {
 
 fn suites(report: &Report) -> Value {
     let tests = report.test_outcomes();
-    let summary =
-        [Status::Passed, Status::Failed, Status::Skipped, Status::Blocked, Status::Unchecked].map(
-            |status| (json!(status).as_str().unwrap_or_default().to_owned(), count(&tests, status)),
-        );
+    let summary = [Status::Passed, Status::Failed, Status::Skipped, Status::Blocked, Status::Unchecked]
+        .map(|status| (json!(status).as_str().unwrap_or_default().to_owned(), count(&tests, status)));
     json!({
         "status": outcome(report),
         "summary": summary.into_iter().collect::<Value>(),
@@ -106,7 +102,7 @@ fn test(Outcome { case, status, .. }: &Outcome<'_, Test>) -> Value {
 fn result(finding: &Finding) -> Value {
     let mut result = json!({
         "severity": if finding.breaks() { "CRITICAL" } else { "WARNING" },
-        "message": format!("{}: {}", finding.label(), finding.details),
+        "message": finding.message(),
     });
     if let (Some(result), Value::Object(fields)) = (result.as_object_mut(), json!(finding)) {
         result.extend(fields);
@@ -121,11 +117,8 @@ fn result(finding: &Finding) -> Value {
 fn lint(report: &Report) -> Value {
     let (warnings, notes): (Vec<_>, Vec<_>) =
         report.changes(Class::NonBreaking).into_iter().partition(|finding| finding.is_warning);
-    let tools: Vec<_> = report
-        .sizes
-        .iter()
-        .map(|(name, tokens)| json!({ "name": name, "estimated_tokens": tokens }))
-        .collect();
+    let tools: Vec<_> =
+        report.sizes.iter().map(|(name, tokens)| json!({ "name": name, "estimated_tokens": tokens })).collect();
     json!({
         "status": match report.verdict(FailOn::Breaking) {
             Verdict::Failed => "fail",
@@ -143,5 +136,10 @@ fn lint(report: &Report) -> Value {
 }
 
 fn notices(report: &Report) -> Vec<Value> {
-    report.notices.iter().map(|notice| json!({ "severity": "WARNING", "type": notice.kind, "message": notice.message })).collect()
+    report
+        .notices
+        .iter()
+        .filter(|notice| notice.is_warning() || notice.kind == Notice::APPROVED)
+        .map(|notice| json!({ "severity": "WARNING", "type": notice.kind, "message": notice.message }))
+        .collect()
 }

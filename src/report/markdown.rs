@@ -21,15 +21,15 @@ pub(super) fn render(report: &Report) -> String {
             vec![("Errors", breaking), ("Warnings", warnings), ("Notes", notes)]
         }
         Layout::Test | Layout::Parity | Layout::Replay | Layout::Values => {
-            let title =
-                [(Layout::Test, "Tests"), (Layout::Parity, "Parity"), (Layout::Replay, "Replay")]
-                    .into_iter()
-                    .find(|(layout, _)| *layout == report.layout);
+            let title = [(Layout::Test, "Tests"), (Layout::Parity, "Parity"), (Layout::Replay, "Replay")]
+                .into_iter()
+                .find(|(layout, _)| *layout == report.layout);
             let _ = writeln!(page, "## {}", title.map_or("Differences", |(_, title)| title));
-            vec![(
-                "Values",
-                report.findings.iter().filter(|_| report.layout == Layout::Values).collect(),
-            )]
+            vec![("Values", report.findings.iter().filter(|_| report.layout == Layout::Values).collect())]
+        }
+        Layout::Check if !report.has_contract => {
+            let _ = writeln!(page, "## Check\n\nVerdict: **{}**.", report.overall_verdict());
+            Vec::new()
         }
         _ => {
             let _ = writeln!(
@@ -45,10 +45,19 @@ pub(super) fn render(report: &Report) -> String {
         section(&mut page, heading, findings.iter().map(|finding| entry(finding)));
     }
 
+    if let Some(guard) = &report.guard {
+        let tests = guard.tests.iter().map(|tests| format!("Tests: {}", tests.in_words()));
+        let routes = (!guard.routes.is_empty())
+            .then(|| format!("Routes: {} of {} unchanged", report.unchanged_routes(), guard.routes.len()));
+        let findings = report
+            .open_findings()
+            .filter(|finding| finding.guard.is_some())
+            .map(|finding| format!("{}{}", if finding.breaks() { "**Critical:** " } else { "" }, entry(finding)));
+        let cause = guard.likely_cause.iter().map(|cause| format!("Likely cause: {}", prose(cause)));
+        section(&mut page, "Routes and tests", tests.chain(routes).chain(findings).chain(cause));
+    }
     let calls = report.call_outcomes();
-    cases(&mut page, "Recorded calls", totals(&calls), &calls, |call| {
-        format!("{} ({})", call.id, call.tool)
-    });
+    cases(&mut page, "Recorded calls", totals(&calls), &calls, |call| format!("{} ({})", call.id, call.tool));
     let tests = report.test_outcomes();
     if report.layout == Layout::Parity {
         parity_table(&mut page, &tests);
@@ -61,11 +70,7 @@ pub(super) fn render(report: &Report) -> String {
         "Estimated size",
         report.sizes.iter().map(|(name, tokens)| format!("{}: {tokens} tokens", code(name))),
     );
-    section(
-        &mut page,
-        "About this run",
-        report.notices.iter().map(|notice| prose(&notice.message)),
-    );
+    section(&mut page, "About this run", report.notices.iter().map(|notice| prose(&notice.message)));
     section(
         &mut page,
         "Could not be checked",
@@ -92,17 +97,11 @@ fn cases<T>(
 
 fn parity_table(page: &mut String, tests: &[Outcome<'_, Test>]) {
     let Some(first) = tests.first() else { return };
-    let names: String =
-        first.case.targets.iter().map(|(name, _)| format!(" {} |", prose(name))).collect();
-    let _ = writeln!(
-        page,
-        "\n| Test |{names} Parity |\n|{}",
-        "---|".repeat(first.case.targets.len() + 2)
-    );
-    for Outcome { case, status, .. } in tests {
-        let cells: String =
-            case.targets.iter().map(|(_, status)| format!(" {} |", status.word())).collect();
-        let _ = writeln!(page, "| {} |{cells} {} |", prose(&case.name), parity_word(*status));
+    let names: String = first.case.targets.iter().map(|(name, _)| format!(" {} |", prose(name))).collect();
+    let _ = writeln!(page, "\n| Test |{names} Parity |\n|{}", "---|".repeat(first.case.targets.len() + 2));
+    for Outcome { case, .. } in tests {
+        let cells: String = case.targets.iter().map(|(_, status)| format!(" {} |", status.word())).collect();
+        let _ = writeln!(page, "| {} |{cells} {} |", prose(&case.name), parity_word(case));
     }
 }
 
@@ -120,23 +119,14 @@ fn entry(finding: &Finding) -> String {
     } else if (finding.class == Class::Breaking || finding.is_warning) && finding.can_be_waived() {
         lines[0] += &format!(" ({})", code(&finding.id));
     }
-    lines.extend(
-        finding.witness.iter().map(|witness| format!("Shown by {}", code(&witness.to_string()))),
-    );
+    lines.extend(finding.witness.iter().map(|witness| format!("Shown by {}", code(&witness.to_string()))));
     lines.extend(
         (finding.proof == Some(Proof::Undecided))
             .then(|| "Undecided: neither proved safe nor shown to break".to_owned()),
     );
-    lines.extend(
-        finding
-            .confirmation
-            .iter()
-            .map(|confirmation| format!("Live: {}", prose(&confirmation.in_words()))),
-    );
+    lines.extend(finding.confirmation.iter().map(|confirmation| format!("Live: {}", prose(&confirmation.in_words()))));
     lines.extend(finding.hint.iter().map(|hint| format!("Hint: {}", prose(hint))));
-    lines.extend(
-        finding.accepted.iter().map(|accepted| format!("Reason: {}", prose(&accepted.in_words()))),
-    );
+    lines.extend(finding.accepted.iter().map(|accepted| format!("Reason: {}", prose(&accepted.in_words()))));
     if let (Some(before), Some(after)) = (&finding.before, &finding.after) {
         let pieces = word_diff(before, after).into_iter().map(|piece| match piece {
             Piece::Same(words) => prose(&words),
@@ -146,15 +136,11 @@ fn entry(finding: &Finding) -> String {
         lines.push(format!("Text: {}", pieces.collect::<Vec<_>>().join(" ")));
     }
     lines.extend(finding.diff.iter().take(DIFF_LINES).map(|change| {
-        let [old, new] = [&change.old, &change.new].map(|side| {
-            side.as_ref().map_or("nothing".to_owned(), |value| code(&value.to_string()))
-        });
+        let [old, new] = [&change.old, &change.new]
+            .map(|side| side.as_ref().map_or("nothing".to_owned(), |value| code(&value.to_string())));
         format!("{}: {old} → {new}", code(&change.path))
     }));
-    lines.extend(
-        (finding.diff.len() > DIFF_LINES)
-            .then(|| format!("and {} more", finding.diff.len() - DIFF_LINES)),
-    );
+    lines.extend((finding.diff.len() > DIFF_LINES).then(|| format!("and {} more", finding.diff.len() - DIFF_LINES)));
     lines.join("\n  - ")
 }
 
@@ -172,8 +158,7 @@ fn prose(text: &str) -> String {
 fn code(text: &str) -> String {
     let text = clip(text, CODE_WIDTH);
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let (fence, padding) =
-        ("`".repeat(longest_run + 1), if longest_run > 0 || text.is_empty() { " " } else { "" });
+    let (fence, padding) = ("`".repeat(longest_run + 1), if longest_run > 0 || text.is_empty() { " " } else { "" });
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 

@@ -2,6 +2,7 @@
 
 mod cases;
 mod finding;
+mod guard;
 mod json;
 mod markdown;
 mod pretty;
@@ -10,9 +11,9 @@ mod word_diff;
 
 pub(crate) use self::cases::{Call, Status, Test};
 pub(crate) use self::finding::{
-    Acceptance, Class, Confirmation, Finding, Kind, Location, Origin, Proof, Side, Subject,
-    SubjectKind, ValueChange,
+    Acceptance, Class, Confirmation, Finding, Kind, Location, Origin, Proof, Side, Subject, SubjectKind, ValueChange,
 };
+pub(crate) use self::guard::{FieldAction, FieldChange, GuardDetail, GuardSummary, TestTotals};
 pub(crate) use self::pretty::diff_lines;
 use crate::error::Error;
 
@@ -61,6 +62,9 @@ pub(crate) struct Report {
     pub(crate) tests: Vec<Test>,
     /// Whether a contract was among what `check` had to look at.
     pub(crate) has_contract: bool,
+    pub(crate) guard: Option<GuardSummary>,
+    /// Whether the pretty form is the short one of the git hook.
+    pub(crate) is_compact: bool,
     /// Each tool's name and estimated size in tokens.
     pub(crate) sizes: Vec<(String, usize)>,
     /// Warnings about the run rather than about the server.
@@ -82,6 +86,8 @@ impl Report {
             calls: Vec::new(),
             tests: Vec::new(),
             has_contract: false,
+            guard: None,
+            is_compact: false,
             sizes: Vec::new(),
             notices: Vec::new(),
             errors: Vec::new(),
@@ -104,16 +110,14 @@ impl Report {
     pub(crate) fn verdict(&self, fail_on: FailOn) -> Verdict {
         let fails = |finding: &Finding| {
             finding.breaks()
-                || (fail_on == FailOn::Warning && finding.is_warning)
-                || fail_on == FailOn::Any
+                || (fail_on != FailOn::Breaking && finding.is_warning)
+                || (fail_on == FailOn::Any && finding.guard.is_none())
         };
         if self.open_findings().any(fails) {
             Verdict::Failed
         } else if !self.errors.is_empty() {
             Verdict::Unchecked
-        } else if fail_on != FailOn::Breaking
-            && self.notices.iter().any(|notice| notice.is_warning())
-        {
+        } else if fail_on != FailOn::Breaking && self.notices.iter().any(|notice| notice.is_warning()) {
             Verdict::Failed
         } else {
             Verdict::Passed
@@ -128,14 +132,22 @@ impl Report {
     /// The open changes of one class in what a server lists.
     fn changes(&self, class: Class) -> Vec<&Finding> {
         self.open_findings()
-            .filter(|finding| {
-                finding.class == class && matches!(finding.origin, Origin::Contract | Origin::Lint)
-            })
+            .filter(|finding| finding.class == class && matches!(finding.origin, Origin::Contract | Origin::Lint))
             .collect()
     }
 
     fn accepted(&self) -> Vec<&Finding> {
         self.findings.iter().filter(|finding| finding.accepted.is_some()).collect()
+    }
+
+    /// The `status` of `check`.
+    pub(crate) fn check_status(&self) -> &'static str {
+        match [FailOn::Breaking, FailOn::Warning].map(|level| self.verdict(level)) {
+            [Verdict::Failed, _] => "critical",
+            [Verdict::Unchecked, _] => "error",
+            [_, Verdict::Passed] => "pass",
+            _ => "warning",
+        }
     }
 
     fn overall_verdict(&self) -> &'static str {
@@ -151,9 +163,7 @@ impl Report {
         let has = |class| self.findings.iter().any(|finding| finding.class == class);
         match () {
             () if has(Class::Breaking) => "major",
-            () if has(Class::Additive) || self.findings.iter().any(|finding| finding.extends) => {
-                "minor"
-            }
+            () if has(Class::Additive) || self.findings.iter().any(|finding| finding.extends) => "minor",
             () if has(Class::NonBreaking) => "patch",
             () => "none",
         }
@@ -161,12 +171,16 @@ impl Report {
 }
 
 impl Notice {
+    /// A file that decides the verdict is not as it was.
+    pub(crate) const CHANGED: &str = "BASELINE_CHANGED";
+    /// A part of the project that has nothing to be compared with, which fails no run.
+    pub(crate) const LEFT_OUT: &str = "LEFT_OUT";
     /// What `--update-snapshots` did, which fails no run.
     pub(crate) const UPDATED: &str = "SNAPSHOTS_UPDATED";
     /// A change to the baseline that `--approve-baseline` has allowed, which fails no run.
     pub(crate) const APPROVED: &str = "BASELINE_APPROVED";
 
     fn is_warning(&self) -> bool {
-        ![Self::APPROVED, Self::UPDATED].contains(&self.kind)
+        ![Self::APPROVED, Self::LEFT_OUT, Self::UPDATED].contains(&self.kind)
     }
 }

@@ -50,11 +50,7 @@ pub(crate) fn clip(text: &str, width: usize) -> String {
 fn escape(text: &str, must_escape: impl Fn(char) -> bool) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if must_escape(character) {
-            escaped.extend(character.escape_default())
-        } else {
-            escaped.push(character)
-        }
+        if must_escape(character) { escaped.extend(character.escape_default()) } else { escaped.push(character) }
     }
     escaped
 }
@@ -65,10 +61,7 @@ pub(crate) fn json(value: &impl Serialize) -> String {
     let mut escaped = String::with_capacity(plain.len() + 1);
     for character in plain.chars() {
         if is_hidden(character) {
-            character
-                .encode_utf16(&mut [0; 2])
-                .iter()
-                .for_each(|unit| _ = write!(escaped, "\\u{unit:04x}"));
+            character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(escaped, "\\u{unit:04x}"));
         } else {
             escaped.push(character);
         }

@@ -81,19 +81,12 @@ impl Action {
         let outcome = self.ask(input, timeout, client).await;
         client.options_mut().timeout = usual;
         match outcome {
-            Err(Error::Rpc(refusal)) => {
-                Ok(Outcome { value: refusal_to_json(refusal), ending: Ending::Refused })
-            }
+            Err(Error::Rpc(refusal)) => Ok(Outcome { value: refusal_to_json(refusal), ending: Ending::Refused }),
             other => other,
         }
     }
 
-    async fn ask(
-        &self,
-        input: &Value,
-        timeout: Option<Duration>,
-        client: &mut Client,
-    ) -> Result<Outcome, Error> {
+    async fn ask(&self, input: &Value, timeout: Option<Duration>, client: &mut Client) -> Result<Outcome, Error> {
         Ok(Outcome::result(match self {
             Self::Request { method, progress: false, cancel_after: None, .. } => {
                 send(client, method, input.clone()).await?
@@ -132,9 +125,7 @@ pub(super) fn script_answers(answers: &mut Answers, script: &Value) {
 
 pub(super) async fn send(client: &mut Client, method: &str, params: Value) -> Result<Value, Error> {
     match method {
-        _ if !params.is_object() => {
-            Err(Error::Invalid(format!("the parameters of {method} are not an object")))
-        }
+        _ if !params.is_object() => Err(Error::Invalid(format!("the parameters of {method} are not an object"))),
         "tools/call" => client.call_tool_by_name(params).await,
         _ => client.request(method, params).await,
     }
@@ -149,26 +140,20 @@ async fn follow(
 ) -> Result<Outcome, Error> {
     client.take_notifications(PROGRESS);
     let token = json!(format!("progress-{}", jiff::Timestamp::now().as_nanosecond()));
-    if let Some(meta) = params
-        .as_object_mut()
-        .and_then(|params| params.entry("_meta").or_insert(json!({})).as_object_mut())
+    if let Some(meta) =
+        params.as_object_mut().and_then(|params| params.entry("_meta").or_insert(json!({})).as_object_mut())
     {
         meta.insert("progressToken".into(), token.clone());
     }
     let outcome = match cancel_after {
-        Some(after) => {
-            client.cancel_after(after, async |client| send(client, method, params).await).await
-        }
+        Some(after) => client.cancel_after(after, async |client| send(client, method, params).await).await,
         None => send(client, method, params).await.map(Some),
     };
-    let mut outcome = outcome?.map_or(
-        Outcome { value: json!({ "cancelled": true }), ending: Ending::Cancelled },
-        Outcome::result,
-    );
+    let mut outcome =
+        outcome?.map_or(Outcome { value: json!({ "cancelled": true }), ending: Ending::Cancelled }, Outcome::result);
     let mut reports = client.take_notifications(PROGRESS);
     reports.retain_mut(|report| {
-        report.as_object_mut().and_then(|fields| fields.shift_remove("progressToken")).as_ref()
-            == Some(&token)
+        report.as_object_mut().and_then(|fields| fields.shift_remove("progressToken")).as_ref() == Some(&token)
     });
     outcome.value.as_object_mut().map(|fields| fields.insert("progress".into(), reports.into()));
     Ok(outcome)

@@ -32,10 +32,7 @@ pub(super) fn enforce(project: &Project, suite: &Suite, server: Option<&str>, ru
         microseconds.push(run.duration().as_micros() as u64);
         microseconds.drain(..microseconds.len().saturating_sub(longest));
 
-        for budget in suite
-            .budgets
-            .iter()
-            .filter(|budget| budget.test.as_ref().is_none_or(|name| test.is_called(name)))
+        for budget in suite.budgets.iter().filter(|budget| budget.test.as_ref().is_none_or(|name| test.is_called(name)))
         {
             let latest = &microseconds[microseconds.len().saturating_sub(budget.window)..];
             let measured = percentile(latest, budget.percentile);
@@ -49,8 +46,7 @@ pub(super) fn enforce(project: &Project, suite: &Suite, server: Option<&str>, ru
                 text::counted(latest.len(), "run"),
                 budget.limit
             );
-            let finding =
-                About { suite, test, place: &budget.place }.finding(BUDGET_EXCEEDED, "$", details);
+            let finding = About { suite, test, place: &budget.place }.finding(BUDGET_EXCEEDED, "$", details);
             if latest.len() >= ENOUGH_RUNS.min(budget.window) {
                 run.status = Status::Failed;
                 run.findings.push(finding);
@@ -80,9 +76,6 @@ mod tests {
     #[test]
     fn a_percentile_is_the_sample_of_nearest_rank() {
         let samples: Vec<u64> = (1..=20).rev().collect();
-        assert_eq!(
-            [0.1, 50.0, 95.0, 96.0].map(|rank| percentile(&samples, rank).as_micros()),
-            [1, 10, 19, 20]
-        );
+        assert_eq!([0.1, 50.0, 95.0, 96.0].map(|rank| percentile(&samples, rank).as_micros()), [1, 10, 19, 20]);
     }
 }

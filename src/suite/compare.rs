@@ -9,7 +9,7 @@ use trapline_schema::{Selector, diff_values};
 
 use super::findings::VALUES_DIFFER;
 use crate::error::{Error, Result};
-use crate::project::reply::{parse_json_text, strip_protocol_detail};
+use crate::project::reply::{strip_protocol_detail, views};
 use crate::project::{Secrets, Source, files};
 use crate::report::{Finding, Report, Side, Subject, SubjectKind, ValueChange};
 
@@ -29,10 +29,11 @@ impl Comparer {
     }
 
     pub(super) fn replies(&self, method: &str, replies: [Value; 2]) -> Vec<ValueChange> {
-        self.values(replies.map(|mut reply| {
+        self.values(views(replies.each_ref()).map(|mut reply| {
             strip_protocol_detail(method, &mut reply);
-            parse_json_text(&mut reply);
-            List::of_method(method).into_iter().for_each(|list| key_by_name(list, &mut reply));
+            if let Some(list) = List::of_method(method) {
+                key_by_name(list, &mut reply);
+            }
             reply
         }))
     }
@@ -40,11 +41,8 @@ impl Comparer {
     fn values(&self, [old, new]: [Value; 2]) -> Vec<ValueChange> {
         let mut ignored = Vec::new();
         for (_, selector, has_matched) in &self.0 {
-            let places: Vec<_> = [&old, &new]
-                .into_iter()
-                .flat_map(|value| selector.select(value))
-                .map(|(place, _)| place)
-                .collect();
+            let places: Vec<_> =
+                [&old, &new].into_iter().flat_map(|value| selector.select(value)).map(|(place, _)| place).collect();
             has_matched.set(has_matched.get() || !places.is_empty());
             ignored.extend(places);
         }
@@ -56,11 +54,8 @@ impl Comparer {
     }
 
     pub(super) fn report_unused(&self, report: &mut Report) {
-        for (path, ..) in self
-            .0
-            .iter()
-            .filter(|(.., has_matched)| !has_matched.get() && report.errors.is_empty())
-            .collect::<Vec<_>>()
+        for (path, ..) in
+            self.0.iter().filter(|(.., has_matched)| !has_matched.get() && report.errors.is_empty()).collect::<Vec<_>>()
         {
             report.notice("ignore", format!("the ignore path {path} matches nothing"));
         }
@@ -70,11 +65,8 @@ impl Comparer {
     pub(crate) fn files(&self, paths: [&std::path::Path; 2], report: &mut Report) -> Result<()> {
         let [old, new] = paths.map(|path| {
             let name = files::display(path);
-            let text = Source::WorkTree
-                .read(path)?
-                .ok_or_else(|| Error::new(format!("there is no file {name}")))?;
-            text.parse::<Value>()
-                .map_err(|cause| Error::new(format!("{name} is not valid JSON: {cause}")))
+            let text = Source::WorkTree.read(path)?.ok_or_else(|| Error::new(format!("there is no file {name}")))?;
+            text.parse::<Value>().map_err(|cause| Error::new(format!("{name} is not valid JSON: {cause}")))
         });
         let diff = self.values([old?, new?]);
         if !diff.is_empty() {
@@ -87,10 +79,7 @@ impl Comparer {
                 format!("It differs from {}", files::display(paths[0])),
                 &Value::Null,
             );
-            report.findings.push(super::findings::masked(
-                Finding { diff, ..finding },
-                &Secrets::from_environment(),
-            ));
+            report.findings.push(super::findings::masked(Finding { diff, ..finding }, &Secrets::from_environment()));
         }
         self.report_unused(report);
         Ok(())

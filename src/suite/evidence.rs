@@ -18,30 +18,21 @@ use crate::trace::{Event, Kind};
 
 pub(super) fn write(folder: &Path, suite: &Suite, runs: &Runs, secrets: &Secrets) -> Result<()> {
     let started = runs.values().map(|run| run.started).min().unwrap_or_else(Instant::now);
-    let redact = |value: &mut Value| {
-        secrets.mask_json(value);
-        redact_credentials(value);
-    };
     let mut trace = Trace { started, events: Vec::new(), requests: 0 };
     runs.iter().for_each(|(&index, run)| trace.test(&suite.tests[index], run));
-    for event in &mut trace.events {
-        redact(&mut event.data);
-        event
-            .test_id
-            .iter_mut()
-            .chain(&mut event.step)
-            .for_each(|text| *text = secrets.mask(text).into_owned());
+    let (mut result, mut secrets) = (result(suite, runs, started), secrets.clone());
+    for value in trace.events.iter_mut().map(|event| &mut event.data).chain([&mut result]) {
+        redact_credentials(value, &mut secrets);
     }
-    let normalized: String =
-        trace.events.iter().map(|event| event.clone().normalized().to_line()).collect();
-    let mut result = result(suite, runs, started);
-    redact(&mut result);
+    for event in &mut trace.events {
+        secrets.mask_json(&mut event.data);
+        event.test_id.iter_mut().chain(&mut event.step).for_each(|text| *text = secrets.mask(text).into_owned());
+    }
+    secrets.mask_json(&mut result);
+    let normalized: String = trace.events.iter().map(|event| event.clone().normalized().to_line()).collect();
     result["evidenceHash"] = format!("sha256:{:x}", Sha256::digest(&normalized)).into();
 
-    files::write(
-        &folder.join("trace.jsonl"),
-        &trace.events.iter().map(Event::to_line).collect::<String>(),
-    )?;
+    files::write(&folder.join("trace.jsonl"), &trace.events.iter().map(Event::to_line).collect::<String>())?;
     files::write(&folder.join("trace.normalized.jsonl"), &normalized)?;
     files::write(&folder.join("result.json"), &text::json(&result))
 }
@@ -54,8 +45,7 @@ struct Trace {
 
 impl Trace {
     fn add(&mut self, kind: Kind, data: Value, test: &Test, at: Instant) -> &mut Event {
-        let (sequence, elapsed) =
-            (self.events.len() as u64 + 1, at.duration_since(self.started).as_millis() as u64);
+        let (sequence, elapsed) = (self.events.len() as u64 + 1, at.duration_since(self.started).as_millis() as u64);
         self.events.push_mut(Event {
             sequence,
             elapsed_ms: Some(elapsed.into()),
@@ -68,12 +58,7 @@ impl Trace {
         if run.server.is_none() && !run.is_unreached {
             return;
         }
-        self.add(
-            Kind::Connecting,
-            json!({ "server": test.script.server, "answers": run.answers }),
-            test,
-            run.started,
-        );
+        self.add(Kind::Connecting, json!({ "server": test.script.server, "answers": run.answers }), test, run.started);
         let mut latest = run.steps.first().map_or(run.started, |step| step.started);
         let Some(server) = &run.server else {
             self.add(
@@ -91,12 +76,9 @@ impl Trace {
             latest = step.started + step.duration;
             self.step(test, step, latest);
             for event in &mut self.events[first..] {
-                (event.step, event.method) = (
-                    Some(step_name(test, step)),
-                    Some(test.script.steps[step.index].action.method()),
-                );
-                event.request_id =
-                    (event.kind != Kind::Diagnostic).then(|| format!("request-{}", self.requests));
+                (event.step, event.method) =
+                    (Some(step_name(test, step)), Some(test.script.steps[step.index].action.method()));
+                event.request_id = (event.kind != Kind::Diagnostic).then(|| format!("request-{}", self.requests));
             }
         }
         self.add(Kind::Closed, Value::Null, test, latest);
@@ -119,17 +101,10 @@ impl Trace {
             }
             Action::ListAll(list) => {
                 request["allPages"] = true.into();
-                value = value
-                    .get("items")
-                    .map_or(value.clone(), |items| json!({ list.member(): items }));
+                value = value.get("items").map_or(value.clone(), |items| json!({ list.member(): items }));
             }
             _ => {
-                self.add(
-                    Kind::Diagnostic,
-                    json!({ "params": run.input, "result": value }),
-                    test,
-                    ended,
-                );
+                self.add(Kind::Diagnostic, json!({ "params": run.input, "result": value }), test, ended);
                 return;
             }
         }
@@ -141,24 +116,26 @@ impl Trace {
                 value["name"] = "RpcError".into();
                 self.add(Kind::Error, value, test, ended)
             }
-            _ => self.add(Kind::Error, json!({ "name": "NoReply", "message": run.failure.as_deref().unwrap_or("The request was given up") }), test, ended),
+            _ => self.add(
+                Kind::Error,
+                json!({ "name": "NoReply", "message": run.failure.as_deref().unwrap_or("The request was given up") }),
+                test,
+                ended,
+            ),
         };
     }
 }
 
 fn step_name(test: &Test, run: &StepRun) -> String {
     let step = &test.script.steps[run.index];
-    let subject = run.input["name"]
-        .as_str()
-        .or(run.input["uri"].as_str())
-        .map_or(String::new(), |subject| format!(" {subject}"));
+    let subject =
+        run.input["name"].as_str().or(run.input["uri"].as_str()).map_or(String::new(), |subject| format!(" {subject}"));
     step.name.clone().unwrap_or_else(|| format!("{}{subject}", step.action.method()))
 }
 
 fn result(suite: &Suite, runs: &Runs, started: Instant) -> Value {
     // This layout has no word for a test that could not be checked, and must not call it passed.
-    let status =
-        |run: &TestRun| if run.status == Status::Unchecked { Status::Failed } else { run.status };
+    let status = |run: &TestRun| if run.status == Status::Unchecked { Status::Failed } else { run.status };
     let count = |wanted| runs.values().filter(|run| status(run) == wanted).count();
     let tests = runs.iter().map(|(&index, run)| {
         let test = &suite.tests[index];
@@ -185,8 +162,7 @@ fn result(suite: &Suite, runs: &Runs, started: Instant) -> Value {
         }))
     });
     let servers = || runs.values().filter_map(|run| run.server.as_ref());
-    let has_passed =
-        count(Status::Passed) > 0 && count(Status::Failed) + count(Status::Blocked) == 0;
+    let has_passed = count(Status::Passed) > 0 && count(Status::Failed) + count(Status::Blocked) == 0;
     json!({
         "schemaVersion": 1,
         "suiteName": suite.name,
@@ -202,9 +178,6 @@ fn result(suite: &Suite, runs: &Runs, started: Instant) -> Value {
 }
 
 fn without_nulls(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     object
 }

@@ -89,9 +89,7 @@ enum Stop {
 impl Execution<'_> {
     pub(super) async fn run(mut self, server: &Server) -> TestRun {
         let outcome = match self.prepare(server) {
-            Ok(server) => {
-                server.with_session(None, async |session| Ok(self.steps(session).await)).await
-            }
+            Ok(server) => server.with_session(None, async |session| Ok(self.steps(session).await)).await,
             Err(stop) => Ok(Err(stop)),
         };
         match outcome {
@@ -147,14 +145,14 @@ impl Execution<'_> {
             self.variables.0.insert(name.clone(), value);
         }
         // A capability is declared when the connection opens, so answers that come later count from the start.
-        let later = script.steps.iter().rev().filter_map(|step| {
-            if let Action::Answer(answers) = &step.action { Some(answers) } else { None }
-        });
-        let later =
-            later.map(|answers| self.variables.fill(answers).unwrap_or_else(|_| answers.clone()));
+        let later = script
+            .steps
+            .iter()
+            .rev()
+            .filter_map(|step| if let Action::Answer(answers) = &step.action { Some(answers) } else { None });
+        let later = later.map(|answers| self.variables.fill(answers).unwrap_or_else(|_| answers.clone()));
         let all = later.chain([self.fill(&self.suite.client, &script.place)?]);
-        self.run.answers =
-            all.filter_map(|answers| answers.as_object().cloned()).flatten().collect();
+        self.run.answers = all.filter_map(|answers| answers.as_object().cloned()).flatten().collect();
 
         let mut server = server.clone();
         script_answers(&mut server.options.answers, &self.run.answers);
@@ -175,10 +173,7 @@ impl Execution<'_> {
         if let Some(step) = script.steps.iter().find(|step| awaits_a_list(step)) {
             let subscribed = session.unmasked().subscribe_to_lists().await;
             subscribed.map_err(|error| {
-                self.failed(
-                    &step.place,
-                    format!("The server will not tell of changed lists: {error}"),
-                )
+                self.failed(&step.place, format!("The server will not tell of changed lists: {error}"))
             })?;
         }
 
@@ -219,12 +214,7 @@ impl Execution<'_> {
         Ok(())
     }
 
-    async fn step(
-        &mut self,
-        step: &Step,
-        run: &mut StepRun,
-        session: &mut Session<'_>,
-    ) -> Vec<Stop> {
+    async fn step(&mut self, step: &Step, run: &mut StepRun, session: &mut Session<'_>) -> Vec<Stop> {
         let outcome = match &step.action {
             Action::Bind(_) => {
                 self.variables.0.extend(run.input.as_object().cloned().unwrap_or_default());
@@ -245,18 +235,9 @@ impl Execution<'_> {
         };
 
         // Before anything can show them.
-        for capture in step
-            .captures
-            .iter()
-            .filter(|capture| capture.export.is_some_and(|export| export.is_sensitive))
-        {
-            let found = self
-                .find(&capture.path, &capture.place, outcome)
-                .ok()
-                .and_then(|(_, found)| found.value);
-            found
-                .iter()
-                .for_each(|value| self.secrets.borrow_mut().add_secret(&capture.variable, value));
+        for capture in step.captures.iter().filter(|capture| capture.export.is_some_and(|export| export.is_sensitive)) {
+            let found = self.find(&capture.path, &capture.place, outcome).ok().and_then(|(_, found)| found.value);
+            found.iter().for_each(|value| self.secrets.borrow_mut().add_secret(&capture.variable, value));
         }
         if let Err(stop) = self.check_ending(step, outcome) {
             return vec![stop];
@@ -265,9 +246,11 @@ impl Execution<'_> {
         let (mut stops, mut captured) = (Vec::new(), Ok(()));
         for index in 0..=step.expectations.len() {
             captured = captured.and(self.capture(step, index, outcome));
-            stops.extend(step.expectations.get(index).and_then(|(place, expectation)| {
-                self.check(expectation, place, outcome, run.duration).err()
-            }));
+            stops.extend(
+                step.expectations
+                    .get(index)
+                    .and_then(|(place, expectation)| self.check(expectation, place, outcome, run.duration).err()),
+            );
         }
         if stops.is_empty() {
             stops.extend(captured.and_then(|()| self.take_snapshots(step, outcome)).err());
@@ -275,12 +258,7 @@ impl Execution<'_> {
         stops
     }
 
-    fn set(
-        &mut self,
-        variable: &str,
-        function: &str,
-        arguments: &Value,
-    ) -> Result<Outcome, String> {
+    fn set(&mut self, variable: &str, function: &str, arguments: &Value) -> Result<Outcome, String> {
         let value = super::functions::apply(function, arguments)?;
         let mut secrets = self.secrets.borrow_mut();
         let text = arguments.to_string();
@@ -299,62 +277,43 @@ impl Execution<'_> {
         let text = error.to_string();
         let (cause, stderr) = text.split_once('\n').unwrap_or((&text, ""));
         let stderr = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
-        let hint = matches!(error, Timeout { .. }).then(|| {
-            "if the server is only slow, add a line such as: Wait up to 30 seconds".to_owned()
-        });
-        let finding = self.about(&step.place).finding(
-            findings::STEP_FAILED,
-            "$",
-            format!("The step failed: {cause}"),
-        );
-        Stop::Failed(Box::new(Finding {
-            hint: hint.or(Some(stderr).filter(|stderr| !stderr.is_empty())),
-            ..finding
-        }))
+        let hint = matches!(error, Timeout { .. })
+            .then(|| "if the server is only slow, add a line such as: Wait up to 30 seconds".to_owned());
+        let finding = self.about(&step.place).finding(findings::STEP_FAILED, "$", format!("The step failed: {cause}"));
+        Stop::Failed(Box::new(Finding { hint: hint.or(Some(stderr).filter(|stderr| !stderr.is_empty())), ..finding }))
     }
 
     /// An error passes only where one is expected, in so many words or by a check of `isError`.
     fn check_ending(&self, step: &Step, outcome: &Outcome) -> Result<(), Stop> {
         let stated = |is_meant: fn(&Expectation) -> bool| {
-            step.expectations
-                .iter()
-                .find(|(_, expectation)| is_meant(expectation))
-                .map(|(place, _)| place)
+            step.expectations.iter().find(|(_, expectation)| is_meant(expectation)).map(|(place, _)| place)
         };
         let error = stated(|expectation| matches!(expectation, Expectation::Error));
         let success = stated(|expectation| matches!(expectation, Expectation::Success));
         let flag = stated(
-            |expectation| matches!(expectation, Expectation::Value { path, check: Check::Equals(_) } if path.ends_with("isError")),
+            |expectation| matches!(expectation, Expectation::Value { path, check: Check::Equals(_) } if expect::is_error_flag(path)),
         );
         let is_tolerated = error.is_some()
             || (flag.is_some() && outcome.ending == Ending::Result)
             || outcome.ending == Ending::Cancelled;
         match (outcome.error_message(), error) {
-            (None, Some(place)) => Err(self
-                .failed(place, format!("Expected an error, but the reply is {}", outcome.value))),
+            (None, Some(place)) => {
+                Err(self.failed(place, format!("Expected an error, but the reply is {}", outcome.value)))
+            }
             (Some(message), _) if !is_tolerated || success.is_some() => {
                 let code = outcome.value["code"]
                     .as_i64()
                     .filter(|_| outcome.ending == Ending::Refused)
                     .map_or(String::new(), |code| format!(" (code {code})"));
-                Err(self.failed(
-                    success.unwrap_or(&step.place),
-                    format!("The reply is an error: {message}{code}"),
-                ))
+                Err(self.failed(success.unwrap_or(&step.place), format!("The reply is an error: {message}{code}")))
             }
             _ => Ok(()),
         }
     }
 
-    fn find(
-        &self,
-        path: &str,
-        place: &Place,
-        outcome: &Outcome,
-    ) -> Result<(String, expect::Found), Stop> {
+    fn find(&self, path: &str, place: &Place, outcome: &Outcome) -> Result<(String, expect::Found), Stop> {
         let path = self.fill_text(path, place)?;
-        let found =
-            expect::find(&path, &outcome.value).map_err(|cause| self.failed(place, cause))?;
+        let found = expect::find(&path, &outcome.value).map_err(|cause| self.failed(place, cause))?;
         Ok((path, found))
     }
 
@@ -371,13 +330,7 @@ impl Execution<'_> {
         found.value.ok_or_else(missing)
     }
 
-    fn mismatch(
-        &self,
-        place: &Place,
-        path: &str,
-        Mismatch { details, diff }: Mismatch,
-        hint: Option<String>,
-    ) -> Stop {
+    fn mismatch(&self, place: &Place, path: &str, Mismatch { details, diff }: Mismatch, hint: Option<String>) -> Stop {
         Stop::Failed(Box::new(Finding {
             diff,
             hint,
@@ -393,30 +346,40 @@ impl Execution<'_> {
         Ok(check)
     }
 
-    fn check(
-        &self,
-        expectation: &Expectation,
-        place: &Place,
-        outcome: &Outcome,
-        took: Duration,
-    ) -> Result<(), Stop> {
+    fn check(&self, expectation: &Expectation, place: &Place, outcome: &Outcome, took: Duration) -> Result<(), Stop> {
         let judged = match expectation {
             Expectation::Success | Expectation::Error | Expectation::Snapshot { .. } => Ok(()),
-            Expectation::ErrorCode(code) if outcome.ending == Ending::Refused => Check::Equals(self.fill(code, place)?).judge("the error's code", &outcome.value["code"]),
-            Expectation::ErrorCode(code) => Err(format!("Expected error code {code}, but the error is the tool's own (isError), which has no code").into()),
+            Expectation::ErrorCode(code) if outcome.ending == Ending::Refused => {
+                Check::Equals(self.fill(code, place)?).judge("the error's code", &outcome.value["code"])
+            }
+            Expectation::ErrorCode(code) => {
+                Err(format!("Expected error code {code}, but the error is the tool's own (isError), which has no code")
+                    .into())
+            }
             Expectation::ErrorMessage(check) => {
                 let (check, message) = (self.filled(check, place)?, outcome.error_message().unwrap_or_default());
                 // The official TypeScript client puts this in front, and suites written against it expect that.
                 let prefixed = format!("MCP error {}: {message}", outcome.value["code"]);
                 let judge = |message: String| check.judge("the error's message", &message.into());
-                judge(message).or_else(|mismatch| if outcome.ending == Ending::Refused { judge(prefixed).map_err(|_| mismatch) } else { Err(mismatch) })
+                judge(message).or_else(|mismatch| {
+                    if outcome.ending == Ending::Refused {
+                        judge(prefixed).map_err(|_| mismatch)
+                    } else {
+                        Err(mismatch)
+                    }
+                })
             }
-            Expectation::Within(limit) if took > *limit => Err(format!("Expected the call to finish within {limit:?}, but it took {took:.0?}").into()),
+            Expectation::Within(limit) if took > *limit => {
+                Err(format!("Expected the call to finish within {limit:?}, but it took {took:.0?}").into())
+            }
             Expectation::Within(_) => Ok(()),
             Expectation::Value { path, check } => {
                 let (path, found) = self.find(path, place, outcome)?;
                 let hint = || found.value.is_none().then(|| expect::nearest(&path, &outcome.value)).flatten();
-                return self.filled(check, place)?.judge_found(&path, &found).map_err(|mismatch| self.mismatch(place, &path, mismatch, hint()));
+                return self
+                    .filled(check, place)?
+                    .judge_found(&path, &found)
+                    .map_err(|mismatch| self.mismatch(place, &path, mismatch, hint()));
             }
         };
         judged.map_err(|mismatch| self.mismatch(place, "$", mismatch, None))
@@ -451,8 +414,7 @@ impl Execution<'_> {
                 crate::project::reply::strip_protocol_detail(&step.action.method(), &mut value);
             }
             self.secrets.borrow().mask_json(&mut value);
-            let own: Vec<_> =
-                ignore.iter().map(|path| self.fill_text(path, place)).collect::<Result<_, _>>()?;
+            let own: Vec<_> = ignore.iter().map(|path| self.fill_text(path, place)).collect::<Result<_, _>>()?;
             let name = self.fill_text(name, place)?;
             let (taken, findings) = self.snapshots.compare(
                 &self.about(place),
@@ -479,14 +441,7 @@ fn unmet_requirement(test: &Test, server: &ServerInfo) -> Option<String> {
         ));
     }
     let lacks = |name: &&String| {
-        matches!(
-            name.split('.').fold(&server.capabilities, |value, key| &value[key]),
-            Value::Null | Value::Bool(false)
-        )
+        matches!(name.split('.').fold(&server.capabilities, |value, key| &value[key]), Value::Null | Value::Bool(false))
     };
-    test.script
-        .capabilities
-        .iter()
-        .find(lacks)
-        .map(|name| format!("the server lacks the capability {name}"))
+    test.script.capabilities.iter().find(lacks).map(|name| format!("the server lacks the capability {name}"))
 }

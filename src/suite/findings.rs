@@ -7,25 +7,17 @@ use super::model::{Suite, Test};
 use crate::project::Secrets;
 use crate::report::{Finding, Kind, Origin, Side, Subject, SubjectKind};
 
-const fn kind(origin: Origin, rule: &'static str, change_type: &'static str) -> Kind {
-    Kind { origin, rule, change_type }
-}
-
-pub(super) const STEP_FAILED: Kind = kind(Origin::Suite, "step-failed", "Step failed");
-pub(super) const EXPECTATION_FAILED: Kind =
-    kind(Origin::Suite, "expectation-failed", "Expectation failed");
-pub(super) const SNAPSHOT_MISSING: Kind =
-    kind(Origin::Suite, "snapshot-missing", "Snapshot missing");
-pub(super) const SNAPSHOT_CHANGED: Kind =
-    kind(Origin::Suite, "snapshot-changed", "Snapshot changed");
-pub(super) const BUDGET_EXCEEDED: Kind = kind(Origin::Suite, "budget-exceeded", "Budget exceeded");
-pub(super) const VALUES_DIFFER: Kind = kind(Origin::Suite, "values-differ", "Values differ");
-pub(super) const STATUS_DIFFERS: Kind = kind(Origin::Parity, "status-differs", "Status differs");
-pub(super) const REPLY_DIFFERS: Kind = kind(Origin::Parity, "reply-differs", "Reply differs");
-pub(super) const OUTPUTS_DIFFER: Kind = kind(Origin::Parity, "outputs-differ", "Outputs differ");
-pub(super) const FAILS_EVERYWHERE: Kind =
-    kind(Origin::Parity, "fails-everywhere", "Fails on every target");
-pub(super) const TRACE_DIFFERS: Kind = kind(Origin::Replay, "trace-reply-changed", "Reply changed");
+pub(super) const STEP_FAILED: Kind = Kind::new(Origin::Suite, "step-failed", "Step failed");
+pub(super) const EXPECTATION_FAILED: Kind = Kind::new(Origin::Suite, "expectation-failed", "Expectation failed");
+pub(super) const SNAPSHOT_MISSING: Kind = Kind::new(Origin::Suite, "snapshot-missing", "Snapshot missing");
+pub(super) const SNAPSHOT_CHANGED: Kind = Kind::new(Origin::Suite, "snapshot-changed", "Snapshot changed");
+pub(super) const BUDGET_EXCEEDED: Kind = Kind::new(Origin::Suite, "budget-exceeded", "Budget exceeded");
+pub(super) const VALUES_DIFFER: Kind = Kind::new(Origin::Suite, "values-differ", "Values differ");
+pub(super) const STATUS_DIFFERS: Kind = Kind::new(Origin::Parity, "status-differs", "Status differs");
+pub(super) const REPLY_DIFFERS: Kind = Kind::new(Origin::Parity, "reply-differs", "Reply differs");
+pub(super) const OUTPUTS_DIFFER: Kind = Kind::new(Origin::Parity, "outputs-differ", "Outputs differ");
+pub(super) const FAILS_EVERYWHERE: Kind = Kind::new(Origin::Parity, "fails-everywhere", "Fails on every target");
+pub(super) const TRACE_DIFFERS: Kind = Kind::new(Origin::Replay, "trace-reply-changed", "Reply changed");
 
 /// A line of a test.
 pub(super) struct About<'a> {
@@ -38,14 +30,7 @@ impl About<'_> {
     pub(super) fn finding(&self, kind: Kind, path: &str, details: String) -> Finding {
         let subject = Subject { name: self.test.name.clone(), kind: SubjectKind::Test };
         let location = self.place.location();
-        let finding = Finding::new(
-            kind,
-            &subject,
-            Side::Output,
-            path,
-            details,
-            &json!([self.suite.file, location]),
-        );
+        let finding = Finding::new(kind, &subject, Side::Output, path, details, &json!([self.suite.file, location]));
         Finding {
             suite: Some(self.suite.file.clone()),
             test: Some(self.test.id.clone()),

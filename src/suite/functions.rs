@@ -37,12 +37,9 @@ const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b')');
 
 pub(super) fn apply(function: &str, arguments: &Value) -> Result<Value, String> {
-    let optional =
-        |name: &str, default: &str| arguments.get(name).map_or(default.to_owned(), as_text);
+    let optional = |name: &str, default: &str| arguments.get(name).map_or(default.to_owned(), as_text);
     let (value, text) = (&arguments["value"], optional("value", ""));
-    let number = || {
-        text.trim().parse::<serde_json::Number>().map_err(|_| format!("{value} is not a number"))
-    };
+    let number = || text.trim().parse::<serde_json::Number>().map_err(|_| format!("{value} is not a number"));
     Ok(match function {
         "lowercase" => text.to_lowercase().into(),
         "uppercase" => text.to_uppercase().into(),
@@ -58,8 +55,7 @@ pub(super) fn apply(function: &str, arguments: &Value) -> Result<Value, String> 
         }
         "replace" => text.replace(&optional("find", ""), &optional("replacement", "")).into(),
         "round" => {
-            let digits =
-                optional("digits", "0").parse().map_err(|_| "'digits' is not a whole number")?;
+            let digits = optional("digits", "0").parse().map_err(|_| "'digits' is not a whole number")?;
             let scale = 10_f64.powi(digits);
             let rounded = number()?.as_f64().map(|number| (number * scale + 0.5).floor() / scale);
             rounded
@@ -73,9 +69,7 @@ pub(super) fn apply(function: &str, arguments: &Value) -> Result<Value, String> 
             "sha384" => format!("{:x}", sha2::Sha384::digest(text)),
             "sha512" => format!("{:x}", sha2::Sha512::digest(text)),
             other => {
-                return Err(format!(
-                    "'{other}' is not one of md5, sha1, sha256, sha384 and sha512"
-                ));
+                return Err(format!("'{other}' is not one of md5, sha1, sha256, sha384 and sha512"));
             }
         }
         .into(),
@@ -113,10 +107,7 @@ mod tests {
             (json!({"values": ["a", 1], "separator": "-"}), json!("a-1")),
             (json!({"value": "a.b.c", "find": "."}), json!("abc")),
             (json!({"value": 2.375, "digits": 2}), json!(2.38)),
-            (
-                json!({"value": "abc", "algorithm": "MD5"}),
-                json!("900150983cd24fb0d6963f7d28e17f72"),
-            ),
+            (json!({"value": "abc", "algorithm": "MD5"}), json!("900150983cd24fb0d6963f7d28e17f72")),
         ];
         for ((function, ..), (arguments, expected)) in FUNCTIONS.into_iter().zip(cases) {
             assert_eq!(apply(function, &arguments), Ok(expected), "{function}");

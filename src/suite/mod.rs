@@ -31,8 +31,7 @@ use self::execute::TestRun;
 pub(crate) use self::model::Suite;
 pub(crate) use self::replay::Replay;
 pub(crate) use self::review::Proposal;
-pub(crate) use self::runner::Progress;
-use self::runner::{Batch, Runner, all_outputs};
+use self::runner::{Batch, Progress, Runner, all_outputs};
 pub(crate) use self::select::Selection;
 use self::snapshots::SnapshotFile;
 use self::targets::Servers;
@@ -69,9 +68,7 @@ impl<'a> Options<'a> {
 
     fn state(&self) -> Result<Value> {
         let Some(path) = &self.state_in else { return Ok(json!({})) };
-        let outputs = Source::WorkTree
-            .read(path)?
-            .and_then(|text| text.parse::<Value>().ok()?.get("outputs").cloned());
+        let outputs = Source::WorkTree.read(path)?.and_then(|text| text.parse::<Value>().ok()?.get("outputs").cloned());
         outputs.ok_or_else(|| {
             Error::new(format!("{} holds no outputs", files::display(path)))
                 .next("such a file is written by trapline test --state-out FILE")
@@ -83,38 +80,44 @@ impl<'a> Options<'a> {
 pub(crate) fn configured_files(project: &Project) -> Result<Vec<PathBuf>> {
     let mut all = Vec::new();
     for pattern in &project.settings.suites.files {
-        all.extend(
-            matching(project, &project.root, pattern)
-                .map_err(|error| error.within("[suites] files"))?,
-        );
+        all.extend(matching(project, &project.root, pattern).map_err(|error| error.within("[suites] files"))?);
     }
     Ok(without_repeats(all))
 }
 
-/// Files, the `.mcpr` files under folders, and patterns that no shell has expanded.
+/// The configured suites, with their imports, data and snapshots.
+pub(crate) fn deciding_files(project: &Project) -> Vec<PathBuf> {
+    let files = |path: PathBuf| {
+        language::load(project, &path)
+            .map_or(vec![path], |suite| [vec![SnapshotFile::path_of(project, &suite)], suite.files].concat())
+    };
+    configured_files(project).unwrap_or_default().into_iter().flat_map(files).collect()
+}
+
+/// Files, the suites under folders, and patterns that no shell has expanded.
 pub(crate) fn given_files(project: &Project, given: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut all = Vec::new();
     for path in given {
-        let whole: PathBuf =
-            std::path::absolute(path).unwrap_or_else(|_| path.clone()).components().collect();
+        let whole: PathBuf = std::path::absolute(path).unwrap_or_else(|_| path.clone()).components().collect();
         match path.to_string_lossy() {
-            _ if path.is_dir() => all.extend(
-                matching(project, &whole, "**/*.mcpr")
-                    .map_err(|error| error.within(path.display()))?,
-            ),
-            pattern if !path.exists() && pattern.contains(['*', '?']) => all.extend(matching(
-                project,
-                &std::env::current_dir().unwrap_or_default(),
-                &pattern,
-            )?),
+            _ if path.is_dir() => {
+                let mut suites = matching(project, &whole, "**/*")
+                    .map_err(|_| Error::new(format!("there is no suite in {}", path.display())))?;
+                suites.retain(|suite| {
+                    !suite.strip_prefix(&whole).unwrap_or(suite).iter().any(|part| part == "node_modules")
+                        && language::looks_like_a_suite(project, suite)
+                });
+                all.extend(suites);
+            }
+            pattern if !path.exists() && pattern.contains(['*', '?']) => {
+                all.extend(matching(project, &std::env::current_dir().unwrap_or_default(), &pattern)?)
+            }
             _ => all.push(whole),
         }
     }
     match given {
         [] if project.settings.suites.files.is_empty() => Err(Error::new("no suite was given")
-            .next(
-                "name a file, or list them in trapline.toml: [suites] files = [\"tests/*.mcpr\"]",
-            )),
+            .next("name a file, or list them in trapline.toml: [suites] files = [\"tests/*.mcpr\"]")),
         [] => configured_files(project),
         _ => Ok(without_repeats(all)),
     }
@@ -122,14 +125,8 @@ pub(crate) fn given_files(project: &Project, given: &[PathBuf]) -> Result<Vec<Pa
 
 fn matching(project: &Project, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let mut paths = project.source.glob(folder, pattern)?;
-    paths.retain(|path| {
-        language::is_suite_name(path) && !path.to_string_lossy().ends_with(".snap.json")
-    });
-    if paths.is_empty() {
-        Err(Error::new(format!("no suite matches '{pattern}'")))
-    } else {
-        Ok(paths)
-    }
+    paths.retain(|path| language::is_suite_name(path) && !path.to_string_lossy().ends_with(".snap.json"));
+    if paths.is_empty() { Err(Error::new(format!("no suite matches '{pattern}'"))) } else { Ok(paths) }
 }
 
 fn without_repeats(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -139,65 +136,44 @@ fn without_repeats(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// `None` if any file has a mistake. All of them are then in the report.
-pub(crate) fn load_all(
-    project: &Project,
-    paths: &[PathBuf],
-    report: &mut Report,
-) -> Option<Vec<Suite>> {
-    let loaded = paths.iter().map(|path| {
-        language::load(project, &std::path::absolute(path).unwrap_or_else(|_| path.clone()))
-    });
-    let suites: Vec<_> = loaded
-        .filter_map(|suite| suite.map_err(|mistakes| report.errors.extend(mistakes)).ok())
-        .collect();
-    (suites.len() == paths.len()).then_some(suites)
+pub(crate) fn load_all(project: &Project, paths: &[PathBuf], report: &mut Report) -> Option<Vec<Suite>> {
+    let loaded =
+        paths.iter().map(|path| language::load(project, &std::path::absolute(path).unwrap_or_else(|_| path.clone())));
+    let suites: Vec<_> =
+        loaded.filter_map(|suite| suite.map_err(|mistakes| report.errors.extend(mistakes)).ok()).collect();
+    // A file of flows that a pattern has picked up beside its users is no suite without tests.
+    let imported: BTreeSet<_> = suites.iter().flat_map(|suite| suite.files.iter().skip(1).cloned()).collect();
+    (suites.len() == paths.len()).then(|| {
+        suites.into_iter().filter(|suite| !suite.tests.is_empty() || !imported.contains(&suite.path)).collect()
+    })
 }
 
 /// The suites' part of `check`. With `--base` the suites and snapshots of that ref decide, and
 /// those that only the branch has are run as well.
-pub(crate) async fn check(
-    basis: &Basis<'_>,
-    options: &Options<'_>,
-    report: &mut Report,
-) -> Result<()> {
+pub(crate) async fn check(basis: &Basis<'_>, options: &Options<'_>, report: &mut Report) -> Result<()> {
     let deciding = configured_files(basis.authority())?;
     let Some(mut suites) = load_all(basis.authority(), &deciding, report) else { return Ok(()) };
     if let Some(other) = basis.other() {
         let others = configured_files(other).unwrap_or_default();
-        let read = suites.iter().flat_map(|suite| {
-            suite.files.iter().cloned().chain([SnapshotFile::path_of(basis.authority(), suite)])
-        });
+        let read = suites
+            .iter()
+            .flat_map(|suite| suite.files.iter().cloned().chain([SnapshotFile::path_of(basis.authority(), suite)]));
         for path in read.chain(others.iter().cloned()).collect::<BTreeSet<_>>() {
             let [ours, theirs] = [basis.authority(), other].map(|project| {
-                project
-                    .source
-                    .read_leniently(&path)
-                    .ok()
-                    .flatten()
-                    .map(|text| text.replace("\r\n", "\n"))
+                project.source.read_leniently(&path).ok().flatten().map(|text| text.replace("\r\n", "\n"))
             });
             let is_dropped = deciding.contains(&path) != others.contains(&path);
-            if (ours != theirs || is_dropped)
-                && basis.base.as_ref().is_some_and(|base| base.source.has(&path))
-            {
+            if (ours != theirs || is_dropped) && basis.base.as_ref().is_some_and(|base| base.source.has(&path)) {
                 basis.note_branch_change(&files::display(&path), report);
             }
         }
-        let added: Vec<_> = others
-            .into_iter()
-            .filter(|path| !basis.is_approved && !deciding.contains(path))
-            .collect();
+        let added: Vec<_> = others.into_iter().filter(|path| !basis.is_approved && !deciding.contains(path)).collect();
         suites.extend(load_all(other, &added, report).unwrap_or_default());
     }
     run(basis.project, &suites, options, report).await
 }
 
-pub(crate) async fn run(
-    project: &Project,
-    suites: &[Suite],
-    options: &Options<'_>,
-    report: &mut Report,
-) -> Result<()> {
+pub(crate) async fn run(project: &Project, suites: &[Suite], options: &Options<'_>, report: &mut Report) -> Result<()> {
     let chosen = |suite| {
         options
             .snapshot_file
@@ -208,75 +184,50 @@ pub(crate) async fn run(
     let mut snapshot_files = BTreeMap::new();
     for suite in suites {
         let path = chosen(suite);
-        snapshot_files.insert(
-            path.clone(),
-            SnapshotFile::load(&suite.source, &path, options.updates_snapshots)?,
-        );
+        snapshot_files.insert(path.clone(), SnapshotFile::load(&suite.source, &path, options.updates_snapshots)?);
     }
     let mut batches = Vec::new();
     for (suite, selected) in suites.iter().zip(options.selection.apply(suites)) {
         let servers = Servers::for_tests(project, suite, &options.flags, &selected).await?;
-        batches.push(Batch {
-            suite,
-            selected,
-            servers,
-            snapshots: &snapshot_files[&chosen(suite)],
-        });
+        batches.push(Batch { suite, selected, servers, snapshots: &snapshot_files[&chosen(suite)] });
     }
-    let runner = Runner {
-        jobs: options.jobs,
-        state: options.state()?,
-        progress: options.progress,
-        secrets: RefCell::default(),
-    };
+    let runner =
+        Runner { jobs: options.jobs, state: options.state()?, progress: options.progress, secrets: RefCell::default() };
     let mut all_runs = runner.run(&batches).await;
 
     let mut outputs = serde_json::Map::new();
     for (number, (suite, runs)) in suites.iter().zip(&mut all_runs).enumerate() {
         budgets::enforce(project, suite, options.flags.server.as_deref(), runs);
-        runs.iter()
-            .for_each(|(&index, run)| runner.report(suite, &suite.tests[index], run, report));
+        runs.iter().for_each(|(&index, run)| runner.report(suite, &suite.tests[index], run, report));
         outputs.extend(all_outputs(suite, runs));
         if options.selection.is_everything() {
             report.errors.extend(nothing_ran(&suite.file, runs.values(), &options.selection).err());
         }
         if let Some(folder) = options.evidence.as_ref().filter(|_| !runs.is_empty()) {
-            let own =
-                format!("{}-{}", number + 1, suite.path.file_stem().unwrap_or_default().display());
+            let own = format!("{}-{}", number + 1, suite.path.file_stem().unwrap_or_default().display());
             let folder = if suites.len() == 1 { folder.clone() } else { folder.join(own) };
-            report
-                .errors
-                .extend(evidence::write(&folder, suite, runs, &runner.secrets.borrow()).err());
+            report.errors.extend(evidence::write(&folder, suite, runs, &runner.secrets.borrow()).err());
         }
     }
     for file in snapshot_files.values() {
-        let users: Vec<_> = batches
-            .iter()
-            .zip(&all_runs)
-            .filter(|(batch, _)| batch.snapshots.path == file.path)
-            .collect();
+        let users: Vec<_> =
+            batches.iter().zip(&all_runs).filter(|(batch, _)| batch.snapshots.path == file.path).collect();
         upkeep::settle(project, file, &users, options.selection.is_everything(), report)?;
     }
-    if !options.selection.is_everything() {
-        nothing_ran(
-            "the selection",
-            all_runs.iter().flat_map(|runs| runs.values()),
-            &options.selection,
-        )?;
+    for filter in options.selection.unused_filters(suites) {
+        report.notice("filter", format!("no test matches --filter {filter}"));
+    }
+    if !options.selection.is_everything() || suites.is_empty() {
+        nothing_ran("the selection", all_runs.iter().flat_map(|runs| runs.values()), &options.selection)?;
     }
     let mut state = json!({ "schemaVersion": 1, "outputs": outputs });
     runner.secrets.borrow().credentials_only().mask_json(&mut state);
-    let state_out =
-        options.state_out.as_ref().filter(|_| report.verdict(FailOn::Breaking) == Verdict::Passed);
+    let state_out = options.state_out.as_ref().filter(|_| report.verdict(FailOn::Breaking) == Verdict::Passed);
     state_out.map_or(Ok(()), |path| files::write(path, &text::json(&state)))
 }
 
 /// A run in which every test was left out has checked nothing.
-fn nothing_ran<'a>(
-    what: &str,
-    runs: impl Iterator<Item = &'a TestRun>,
-    selection: &Selection,
-) -> Result<()> {
+fn nothing_ran<'a>(what: &str, runs: impl Iterator<Item = &'a TestRun>, selection: &Selection) -> Result<()> {
     let statuses: Vec<_> = runs.map(|run| run.status).collect();
     let next_step = match statuses[..] {
         _ if statuses.iter().any(|&status| status != Status::Skipped) => return Ok(()),

@@ -123,6 +123,10 @@ pub(super) enum Check {
     Equals(Value),
     NotEquals(Value),
     Contains(Value),
+    NotContains(Value),
+    Empty(bool),
+    /// The JSON Schema keyword that says it, and the number.
+    Bound(&'static str, Value),
     Type(&'static str),
     Length(Value),
     Matches(Value),

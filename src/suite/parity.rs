@@ -31,36 +31,32 @@ pub(crate) async fn run(
         return Err(Error::new(format!("{} needs two or more targets to compare", suite.file))
             .next("add a line such as: Compare target \"Local\": node server.js"));
     }
-    let path =
-        options.snapshot_file.clone().unwrap_or_else(|| SnapshotFile::path_of(project, suite));
+    let path = options.snapshot_file.clone().unwrap_or_else(|| SnapshotFile::path_of(project, suite));
     let snapshots = SnapshotFile::load(&suite.source, &path, false)?;
+    if let Some(test) = selected
+        .iter()
+        .map(|&index| &suite.tests[index])
+        .find(|test| test.script.server.is_some() && test.script.skip.is_none())
+    {
+        let error = test.script.place.error("this test runs on a named server, so no target would be compared");
+        return Err(error.next("take out its On server line, or leave it out with --filter"));
+    }
     let mut batches = Vec::new();
     for (name, _) in &suite.targets {
         let flags = ServerFlags { server: Some(name.clone()), ..options.flags.clone() };
         let servers = Servers::for_tests(project, suite, &flags, &selected).await?;
         batches.push(Batch { suite, selected: selected.clone(), servers, snapshots: &snapshots });
     }
-    let runner = Runner {
-        jobs: options.jobs,
-        state: options.state()?,
-        progress: options.progress,
-        secrets: RefCell::default(),
-    };
+    let runner =
+        Runner { jobs: options.jobs, state: options.state()?, progress: options.progress, secrets: RefCell::default() };
     let runs = runner.run(&batches).await;
 
     for index in selected {
         let test = &suite.tests[index];
-        let sides: Vec<_> = suite
-            .targets
-            .iter()
-            .zip(&runs)
-            .map(|((name, _), runs)| (name.as_str(), &runs[&index]))
-            .collect();
+        let sides: Vec<_> =
+            suite.targets.iter().zip(&runs).map(|((name, _), runs)| (name.as_str(), &runs[&index])).collect();
         for (name, run) in &sides {
-            runner.report_error(
-                run.error.clone().map(|error| error.within(format!("target '{name}'"))),
-                report,
-            );
+            runner.report_error(run.error.clone().map(|error| error.within(format!("target '{name}'"))), report);
         }
         let mut merged = TestRun::not_run(Status::Passed, None);
         merged.findings = Comparison { suite, test, comparer }.findings(&sides);
@@ -71,9 +67,11 @@ pub(crate) async fn run(
             _ => Status::Passed,
         };
         runner.report(suite, test, &merged, report);
-        report.tests.last_mut().into_iter().for_each(|row| {
-            row.targets = sides.iter().map(|(name, run)| ((*name).to_owned(), run.status)).collect()
-        });
+        report
+            .tests
+            .last_mut()
+            .into_iter()
+            .for_each(|row| row.targets = sides.iter().map(|(name, run)| ((*name).to_owned(), run.status)).collect());
     }
     comparer.report_unused(report);
     nothing_ran(&suite.file, runs.iter().flat_map(|runs| runs.values()), &options.selection)
@@ -99,11 +97,9 @@ impl Comparison<'_> {
 
     /// A target that could not be reached is an error, and no difference.
     fn findings(&self, sides: &[Side<'_>]) -> Vec<Finding> {
-        let reached: Vec<_> =
-            sides.iter().filter(|(_, run)| run.status != Status::Unchecked).collect();
+        let reached: Vec<_> = sides.iter().filter(|(_, run)| run.status != Status::Unchecked).collect();
         let Some((first, others)) = reached.split_first() else { return Vec::new() };
-        let findings: Vec<_> =
-            others.iter().flat_map(|other| self.pair([**first, **other])).collect();
+        let findings: Vec<_> = others.iter().flat_map(|other| self.pair([**first, **other])).collect();
         match failure(first.1).filter(|_| findings.is_empty() && !others.is_empty()) {
             Some(failure) => {
                 let finding = self.about(None).finding(
@@ -111,7 +107,9 @@ impl Comparison<'_> {
                     "$",
                     format!("It fails alike on every target: {}", failure.details),
                 );
-                vec![Finding { location: failure.location.clone(), ..finding.into_warning() }]
+                let hint = (first.1.steps.len() < self.test.script.steps.len())
+                    .then(|| "the steps after that did not run, and were not compared".to_owned());
+                vec![Finding { hint, location: failure.location.clone(), ..finding.into_warning() }]
             }
             None => findings,
         }
@@ -128,25 +126,20 @@ impl Comparison<'_> {
             )
         };
         if old.status != new.status {
-            let why = [new, old].into_iter().find_map(|run| {
-                failure(run).map(|failure| failure.details.clone()).or(run.reason.clone())
-            });
-            findings.push(differs(
-                None,
-                [&format!("The test {}", old.status.word()), new.status.word()],
-                why,
-            ));
+            let why = [new, old]
+                .into_iter()
+                .find_map(|run| failure(run).map(|failure| failure.details.clone()).or(run.reason.clone()));
+            findings.push(differs(None, [&format!("The test {}", old.status.word()), new.status.word()], why));
         }
         let mut has_other_replies = false;
-        for (before, after) in old.steps.iter().filter_map(|before| {
-            Some((before, new.steps.iter().find(|after| after.index == before.index)?))
-        }) {
+        for (before, after) in old
+            .steps
+            .iter()
+            .filter_map(|before| Some((before, new.steps.iter().find(|after| after.index == before.index)?)))
+        {
             let action = &self.test.script.steps[before.index].action;
-            let diff = self
-                .comparer
-                .replies(&action.method(), [before, after].map(|step| comparable(action, step)));
-            let words = [before, after]
-                .map(|step| if step.failure.is_some() { "failed" } else { "passed" });
+            let diff = self.comparer.replies(&action.method(), [before, after].map(|step| comparable(action, step)));
+            let words = [before, after].map(|step| if step.failure.is_some() { "failed" } else { "passed" });
             if words[0] != words[1] && old.status == new.status {
                 findings.push(differs(
                     Some(before.index),
@@ -156,14 +149,8 @@ impl Comparison<'_> {
             }
             if !diff.is_empty() {
                 has_other_replies = true;
-                let details = format!(
-                    "The reply to {} differs: - is '{first}', + is '{second}'",
-                    action.method()
-                );
-                findings.push(Finding {
-                    diff,
-                    ..self.about(Some(before.index)).finding(REPLY_DIFFERS, "$", details)
-                });
+                let details = format!("The reply to {} differs: - is '{first}', + is '{second}'", action.method());
+                findings.push(Finding { diff, ..self.about(Some(before.index)).finding(REPLY_DIFFERS, "$", details) });
             }
         }
         // Exports come from replies. Where those are the same, only what is left out on purpose can differ.

@@ -14,7 +14,7 @@ use super::targets::Servers;
 use super::variables::Variables;
 use crate::error::{Error, Result};
 use crate::project::reply::refusal_to_json;
-use crate::project::{Project, Server, ServerFlags, Session, files};
+use crate::project::{Project, Secrets, Server, ServerFlags, Session, files};
 use crate::report::{Call, Finding, Report, Side, Subject, SubjectKind};
 use crate::trace::normalize::{find_mask, fits_redacted, normalize, redact_credentials};
 use crate::trace::{self, Event, Kind};
@@ -60,10 +60,7 @@ struct Exchange {
 
 impl Exchange {
     fn id(&self) -> String {
-        self.request
-            .request_id
-            .clone()
-            .unwrap_or_else(|| format!("event-{}", self.request.sequence))
+        self.request.request_id.clone().unwrap_or_else(|| format!("event-{}", self.request.sequence))
     }
 
     fn method(&self) -> &str {
@@ -71,10 +68,7 @@ impl Exchange {
     }
 
     fn params(&self) -> Value {
-        Some(&self.request.data["params"])
-            .filter(|params| !params.is_null())
-            .cloned()
-            .unwrap_or(json!({}))
+        Some(&self.request.data["params"]).filter(|params| !params.is_null()).cloned().unwrap_or(json!({}))
     }
 
     fn tool(&self) -> Option<&str> {
@@ -82,15 +76,8 @@ impl Exchange {
     }
 
     fn to_call(&self, was_answered: bool) -> Call {
-        let input =
-            if self.tool().is_some() { self.params()["arguments"].clone() } else { self.params() };
-        Call {
-            server: None,
-            id: self.id(),
-            tool: self.tool().unwrap_or(self.method()).to_owned(),
-            input,
-            was_answered,
-        }
+        let input = if self.tool().is_some() { self.params()["arguments"].clone() } else { self.params() };
+        Call { server: None, id: self.id(), tool: self.tool().unwrap_or(self.method()).to_owned(), input, was_answered }
     }
 }
 
@@ -99,8 +86,7 @@ impl Replay<'_> {
         let mut connections = read(self.trace)?;
         report.errors.extend(self.denials(&connections));
         for connection in &mut connections {
-            for exchange in connection.exchanges.extract_if(.., |exchange| exchange.reply.is_none())
-            {
+            for exchange in connection.exchanges.extract_if(.., |exchange| exchange.reply.is_none()) {
                 report.notice(
                     "unverified",
                     format!(
@@ -144,16 +130,12 @@ impl Replay<'_> {
         for connection in &connections {
             let first = report.calls.len();
             if is_up {
-                let outcome = self
-                    .connection(servers[&connection.server].clone(), &client, connection, report)
-                    .await;
+                let outcome = self.connection(servers[&connection.server].clone(), &client, connection, report).await;
                 is_up = outcome.is_ok();
                 report.errors.extend(outcome.err());
             }
             report.calls.extend(
-                connection.exchanges[report.calls.len() - first..]
-                    .iter()
-                    .map(|exchange| exchange.to_call(false)),
+                connection.exchanges[report.calls.len() - first..].iter().map(|exchange| exchange.to_call(false)),
             );
         }
         self.comparer.report_unused(report);
@@ -163,42 +145,31 @@ impl Replay<'_> {
     /// Everything that may not be sent, found before anything is.
     fn denials(&self, connections: &[Recorded]) -> Vec<Error> {
         let (mut errors, mut tools, mut methods) = (Vec::new(), Vec::new(), Vec::new());
-        for exchange in connections
-            .iter()
-            .flat_map(|connection| &connection.exchanges)
-            .filter(|exchange| exchange.reply.is_some())
+        for exchange in
+            connections.iter().flat_map(|connection| &connection.exchanges).filter(|exchange| exchange.reply.is_some())
         {
             match exchange.tool() {
                 Some(tool) if self.allowed_tools.iter().any(|allowed| allowed == tool) => {}
                 Some(tool) => tools.extend((!tools.contains(&tool)).then_some(tool)),
                 None => methods.extend(
-                    Some(exchange.method())
-                        .filter(|method| !READING.contains(method) && !methods.contains(method)),
+                    Some(exchange.method()).filter(|method| !READING.contains(method) && !methods.contains(method)),
                 ),
             }
             errors.extend(find_mask(&exchange.params()).map(|mask| {
-                Error::new(format!(
-                    "{} is refused: its arguments were redacted, and hold {mask}",
-                    exchange.id()
-                ))
-                .next("take that request out of the trace, or test it with a suite")
+                Error::new(format!("{} is refused: its arguments were redacted, and hold {mask}", exchange.id()))
+                    .next("take that request out of the trace, or test it with a suite")
             }));
         }
         if !tools.is_empty() {
-            let flags: Vec<_> = tools
-                .iter()
-                .map(|tool| format!("--allow-tool {}", shell_words::quote(tool)))
-                .collect();
+            let flags: Vec<_> = tools.iter().map(|tool| format!("--allow-tool {}", shell_words::quote(tool))).collect();
             errors.push(
-                Error::new(format!(
-                    "the trace calls tools that are denied, so nothing was sent: {}",
-                    tools.join(", ")
-                ))
-                .next(format!("if they are safe to call again, pass {}", flags.join(" "))),
+                Error::new(format!("the trace calls tools that are denied, so nothing was sent: {}", tools.join(", ")))
+                    .next(format!("if they are safe to call again, pass {}", flags.join(" "))),
             );
         }
         errors.extend(methods.into_iter().map(|method| {
-            Error::new(format!("the method '{method}' is denied, so nothing was sent")).next("only reads, lists and allowed tools are replayed; take the request out of the trace")
+            Error::new(format!("the method '{method}' is denied, so nothing was sent"))
+                .next("only reads, lists and allowed tools are replayed; take the request out of the trace")
         }));
         errors
     }
@@ -214,9 +185,10 @@ impl Replay<'_> {
         script_answers(&mut server.options.answers, client);
         let replay = async |session: &mut Session<'_>| {
             for exchange in &recorded.exchanges {
-                exchange.answers.iter().for_each(|answers| {
-                    script_answers(&mut session.unmasked().options_mut().answers, answers)
-                });
+                exchange
+                    .answers
+                    .iter()
+                    .for_each(|answers| script_answers(&mut session.unmasked().options_mut().answers, answers));
                 let live = ask(session, exchange).await?;
                 report.calls.push(exchange.to_call(true));
                 report.findings.extend(self.judge(exchange, live, session.server));
@@ -229,40 +201,25 @@ impl Replay<'_> {
     fn judge(&self, exchange: &Exchange, mut live: Value, server: &Server) -> Option<Finding> {
         let mut recorded = exchange.reply.clone()?;
         for reply in [&mut recorded, &mut live] {
+            redact_credentials(reply, &mut Secrets::default());
             server.secrets.mask_json(reply);
-            redact_credentials(reply);
             if exchange.request.elapsed_ms.is_none() {
                 normalize(reply);
             }
         }
         let mut diff = self.comparer.replies(exchange.method(), [recorded, live]);
         diff.retain(|change| {
-            !change
-                .old
-                .as_ref()
-                .zip(change.new.as_ref())
-                .is_some_and(|(old, new)| fits_redacted(old, new))
+            !change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| fits_redacted(old, new))
         });
         let subject = Subject {
             name: exchange.tool().unwrap_or(exchange.method()).to_owned(),
             kind: exchange.tool().map_or(SubjectKind::Server, |_| SubjectKind::Tool),
         };
-        let finding = Finding::new(
-            TRACE_DIFFERS,
-            &subject,
-            Side::Output,
-            "$",
-            "The reply changed".into(),
-            &json!(exchange.id()),
-        );
+        let finding =
+            Finding::new(TRACE_DIFFERS, &subject, Side::Output, "$", "The reply changed".into(), &json!(exchange.id()));
         (!diff.is_empty()).then(|| {
             masked(
-                Finding {
-                    exchange: Some(exchange.id()),
-                    suite: Some(files::display(self.trace)),
-                    diff,
-                    ..finding
-                },
+                Finding { exchange: Some(exchange.id()), suite: Some(files::display(self.trace)), diff, ..finding },
                 &server.secrets,
             )
         })
@@ -271,9 +228,7 @@ impl Replay<'_> {
 
 async fn ask(session: &mut Session<'_>, exchange: &Exchange) -> Result<Value> {
     let client = session.unmasked();
-    let outcome = match List::of_method(exchange.method())
-        .filter(|_| exchange.request.data["allPages"] == true)
-    {
+    let outcome = match List::of_method(exchange.method()).filter(|_| exchange.request.data["allPages"] == true) {
         Some(list) => client.list(list).await.map(|entries| json!({ list.member(): entries })),
         None => send(client, exchange.method(), exchange.params()).await,
     };
@@ -300,16 +255,12 @@ fn read(path: &Path) -> Result<Vec<Recorded>> {
                     ..Recorded::default()
                 });
             }
-            Kind::Connected => {
-                connections[last].revision =
-                    event.data["protocolVersion"].as_str().map(str::to_owned)
-            }
+            Kind::Connected => connections[last].revision = event.data["protocolVersion"].as_str().map(str::to_owned),
             Kind::Diagnostic if event.method.as_deref() == Some("native/configure-client") => {
                 answers.push(harmless(&event.data["params"]))
             }
             Kind::Request => {
-                unanswered
-                    .insert(event.request_id.clone(), (last, connections[last].exchanges.len()));
+                unanswered.insert(event.request_id.clone(), (last, connections[last].exchanges.len()));
                 connections[last].exchanges.push(Exchange {
                     request: event,
                     answers: std::mem::take(&mut answers),
@@ -318,17 +269,22 @@ fn read(path: &Path) -> Result<Vec<Recorded>> {
             }
             Kind::Response | Kind::Error => {
                 if let Some((connection, index)) = unanswered.remove(&event.request_id) {
-                    connections[connection].exchanges[index].reply = if event.kind == Kind::Error {
-                        refusal(&event.data)
-                    } else {
-                        Some(event.data)
-                    };
+                    connections[connection].exchanges[index].reply =
+                        if event.kind == Kind::Error { refusal(&event.data) } else { Some(event.data) };
                 }
             }
             Kind::Closed | Kind::Diagnostic => {}
         }
     }
-    Ok(connections)
+    match unanswered.into_values().min() {
+        Some((connection, index)) => Err(Error::new(format!(
+            "{} is cut short: nothing follows {}",
+            files::display(path),
+            connections[connection].exchanges[index].id()
+        ))
+        .next("make the trace again")),
+        None => Ok(connections),
+    }
 }
 
 /// Roots open folders to a server, so a trace may only say that there were some.
@@ -340,10 +296,8 @@ fn harmless(answers: &Value) -> Value {
 /// the code in front of the message, and has codes of its own for a timeout and a closed connection.
 fn refusal(data: &Value) -> Option<Value> {
     let (code, message) = (data["code"].as_i64()?, data["message"].as_str()?);
-    let message = message
-        .strip_prefix(&format!("MCP error {code}: "))
-        .filter(|_| data["name"] != "RpcError")
-        .unwrap_or(message);
+    let message =
+        message.strip_prefix(&format!("MCP error {code}: ")).filter(|_| data["name"] != "RpcError").unwrap_or(message);
     let mut error = json!({ "code": code, "message": message });
     data.get("data").iter().for_each(|data| error["data"] = (*data).clone());
     (!matches!((code, message), (-32001, "Request timed out") | (-32000, "Connection closed")))

@@ -25,9 +25,7 @@ pub(crate) struct Proposal {
     pub(crate) new: Option<Value>,
 }
 
-fn present<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> std::result::Result<Option<Value>, D::Error> {
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 
@@ -40,11 +38,7 @@ impl Proposal {
     pub(crate) fn all(project: &Project) -> Result<Vec<Self>> {
         let mut proposals = Vec::new();
         for path in Source::WorkTree.glob(&project.state_path(FOLDER), "*.json")? {
-            proposals.extend(
-                Source::WorkTree
-                    .read(&path)?
-                    .and_then(|text| serde_json::from_str::<Self>(&text).ok()),
-            );
+            proposals.extend(Source::WorkTree.read(&path)?.and_then(|text| serde_json::from_str::<Self>(&text).ok()));
         }
         proposals.sort_by(|a, b| (&a.file, &a.key).cmp(&(&b.file, &b.key)));
         let mut file: Option<SnapshotFile> = None;

@@ -28,8 +28,8 @@ pub(super) struct Batch<'a> {
 /// A batch's runs, by the index of their test.
 pub(super) type Runs = BTreeMap<usize, TestRun>;
 
-/// Is told how many tests are done, of how many, and which one starts.
-pub(crate) type Progress<'a> = &'a dyn Fn(usize, usize, &str);
+/// Is told each test as it starts.
+pub(super) type Progress<'a> = &'a dyn Fn(&str);
 
 pub(super) struct Runner<'a> {
     pub(super) jobs: usize,
@@ -55,11 +55,9 @@ impl Runner<'_> {
 
         loop {
             let is_ready = |&(number, index): &(usize, usize)| {
-                needs(&batches[number].suite.tests[index])
-                    .all(|need| done[number].contains_key(&need))
+                needs(&batches[number].suite.tests[index]).all(|need| done[number].contains_key(&need))
             };
-            let next =
-                (running.len() < self.jobs).then(|| waiting.iter().position(is_ready)).flatten();
+            let next = (running.len() < self.jobs).then(|| waiting.iter().position(is_ready)).flatten();
             if let Some((number, index)) = next.and_then(|position| waiting.remove(position)) {
                 let (batch, test) = (&batches[number], &batches[number].suite.tests[index]);
                 let is_down = is_up.get(&(number, &test.script.server)) == Some(&false);
@@ -68,22 +66,19 @@ impl Runner<'_> {
                 {
                     Some(run) => drop(done[number].insert(index, run)),
                     None => {
-                        (self.progress)(
-                            total - waiting.len() - running.len() - 1,
-                            total,
-                            &self.secrets.borrow().mask(&test.name),
-                        );
+                        (self.progress)(&format!(
+                            "{}/{total} {}",
+                            total - waiting.len(),
+                            self.secrets.borrow().mask(&test.name)
+                        ));
                         let variables = self.variables(batch.suite, test, &done[number]);
-                        running.push(async move {
-                            (number, index, self.execute(batch, test, variables).await)
-                        });
+                        running.push(async move { (number, index, self.execute(batch, test, variables).await) });
                     }
                 }
             } else if let Some((number, index, run)) = running.next().await {
                 if run.server.is_some() || run.is_unreached {
-                    *is_up
-                        .entry((number, &batches[number].suite.tests[index].script.server))
-                        .or_default() |= run.server.is_some();
+                    *is_up.entry((number, &batches[number].suite.tests[index].script.server)).or_default() |=
+                        run.server.is_some();
                 }
                 done[number].insert(index, run);
             } else {
@@ -107,16 +102,13 @@ impl Runner<'_> {
                 .run(server)
                 .await
             }
-            Err(error) => {
-                TestRun { error: Some(error.clone()), ..TestRun::not_run(Status::Unchecked, None) }
-            }
+            Err(error) => TestRun { error: Some(error.clone()), ..TestRun::not_run(Status::Unchecked, None) },
         }
     }
 
     fn variables(&self, suite: &Suite, test: &Test, done: &Runs) -> Variables {
         let dependencies = test.dependencies.iter().map(|(id, indexes)| {
-            let runs: Vec<_> =
-                indexes.iter().map(|index| (&suite.tests[*index], &done[index])).collect();
+            let runs: Vec<_> = indexes.iter().map(|index| (&suite.tests[*index], &done[index])).collect();
             (id, outputs(id, &runs))
         });
         Variables(Map::from_iter([
@@ -128,9 +120,7 @@ impl Runner<'_> {
     /// Puts a test into the report, with its secrets masked.
     pub(super) fn report(&self, suite: &Suite, test: &Test, run: &TestRun, report: &mut Report) {
         let secrets = self.secrets.borrow();
-        report
-            .findings
-            .extend(run.findings.iter().map(|finding| masked(finding.clone(), &secrets)));
+        report.findings.extend(run.findings.iter().map(|finding| masked(finding.clone(), &secrets)));
         report.tests.push(report::Test {
             suite: suite.file.clone(),
             id: secrets.mask(&test.id).into_owned(),
@@ -159,10 +149,7 @@ fn needs(test: &Test) -> impl Iterator<Item = usize> {
 /// The result of a test that is not to run.
 fn held_back(suite: &Suite, test: &Test, done: &Runs) -> Option<TestRun> {
     if let Some(reason) = &test.script.skip {
-        return Some(TestRun::not_run(
-            Status::Skipped,
-            Some(reason.clone()).filter(|reason| !reason.is_empty()),
-        ));
+        return Some(TestRun::not_run(Status::Skipped, Some(reason.clone()).filter(|reason| !reason.is_empty())));
     }
     let obstacles = needs(test).filter(|need| done[need].status != Status::Passed);
     let obstacle = obstacles.min_by_key(|need| done[need].status == Status::Skipped)?;
@@ -178,17 +165,13 @@ fn held_back(suite: &Suite, test: &Test, done: &Runs) -> Option<TestRun> {
 pub(super) fn outputs(id: &str, runs: &[(&Test, &TestRun)]) -> Value {
     let Some((first, _)) = runs.first() else { return json!({}) };
     let collected = first.script.exports().map(|(name, export)| {
-        let values = runs.iter().filter_map(|(test, run)| {
-            Some((test.row.as_deref().unwrap_or(&test.id), run.outputs.get(name)?.clone()))
-        });
+        let values = runs
+            .iter()
+            .filter_map(|(test, run)| Some((test.row.as_deref().unwrap_or(&test.id), run.outputs.get(name)?.clone())));
         let value = match export.aggregate {
             Aggregate::Map => values.collect(),
-            Aggregate::List => {
-                values.filter_map(|(_, list)| list.as_array().cloned()).flatten().collect()
-            }
-            Aggregate::Single if first.id == id => {
-                values.map(|(_, value)| value).next().unwrap_or_default()
-            }
+            Aggregate::List => values.filter_map(|(_, list)| list.as_array().cloned()).flatten().collect(),
+            Aggregate::Single if first.id == id => values.map(|(_, value)| value).next().unwrap_or_default(),
             Aggregate::Single => values.map(|(_, value)| value).collect(),
         };
         (name, value)
@@ -199,10 +182,8 @@ pub(super) fn outputs(id: &str, runs: &[(&Test, &TestRun)]) -> Value {
 /// Every export of a batch that is not sensitive, under `ID.NAME`.
 pub(super) fn all_outputs(suite: &Suite, runs: &Runs) -> Map<String, Value> {
     let mut by_id: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for (test, run) in runs
-        .iter()
-        .map(|(&index, run)| (&suite.tests[index], run))
-        .filter(|(_, run)| !run.outputs.is_empty())
+    for (test, run) in
+        runs.iter().map(|(&index, run)| (&suite.tests[index], run)).filter(|(_, run)| !run.outputs.is_empty())
     {
         by_id.entry(&test.id).or_default().push((test, run));
         test.row.iter().for_each(|_| by_id.entry(&test.script.id).or_default().push((test, run)));

@@ -14,20 +14,26 @@ impl Selection {
         self.filters.is_empty() && self.shard.is_none()
     }
 
+    pub(super) fn unused_filters(&self, suites: &[Suite]) -> impl Iterator<Item = &String> {
+        self.filters
+            .iter()
+            .filter(|filter| !suites.iter().flat_map(|suite| &suite.tests).any(|test| fits(filter, test)))
+    }
+
     /// For each suite, the indexes of the chosen tests and of all that they depend on.
     pub(super) fn apply(&self, suites: &[Suite]) -> Vec<Vec<usize>> {
         let is_exact: Vec<_> = self
             .filters
             .iter()
-            .map(|filter| {
-                suites.iter().flat_map(|suite| &suite.tests).any(|test| test.is_called(filter))
-            })
+            .map(|filter| suites.iter().flat_map(|suite| &suite.tests).any(|test| test.is_called(filter)))
             .collect();
         let is_wanted = |test: &Test| {
             self.filters.is_empty()
-                || self.filters.iter().zip(&is_exact).any(|(filter, &is_exact)| {
-                    if is_exact { test.is_called(filter) } else { fits(filter, test) }
-                })
+                || self
+                    .filters
+                    .iter()
+                    .zip(&is_exact)
+                    .any(|(filter, &is_exact)| if is_exact { test.is_called(filter) } else { fits(filter, test) })
         };
         let mut groups_so_far = 0;
         let selected = suites.iter().map(|suite| {
@@ -44,20 +50,17 @@ impl Selection {
                 {
                     is_chosen[need] = true;
                     let [a, b] = [index, need].map(|member| first_of_group(&leader, member));
-                    (leader[a.max(b)], leader[index], leader[need]) =
-                        (a.min(b), a.min(b), a.min(b));
+                    (leader[a.max(b)], leader[index], leader[need]) = (a.min(b), a.min(b), a.min(b));
                 }
             }
             let mut group_numbers = vec![0; suite.tests.len()];
-            let chosen =
-                (0..suite.tests.len()).filter(|&index| is_chosen[index]).filter(|&index| {
-                    if leader[index] == index {
-                        (group_numbers[index], groups_so_far) = (groups_so_far, groups_so_far + 1);
-                    }
-                    group_numbers[index] = group_numbers[leader[index]];
-                    self.shard
-                        .is_none_or(|(shard, shards)| group_numbers[index] % shards + 1 == shard)
-                });
+            let chosen = (0..suite.tests.len()).filter(|&index| is_chosen[index]).filter(|&index| {
+                if leader[index] == index {
+                    (group_numbers[index], groups_so_far) = (groups_so_far, groups_so_far + 1);
+                }
+                group_numbers[index] = group_numbers[leader[index]];
+                self.shard.is_none_or(|(shard, shards)| group_numbers[index] % shards + 1 == shard)
+            });
             chosen.collect()
         });
         selected.collect()
@@ -74,15 +77,10 @@ fn first_of_group(leader: &[usize], mut member: usize) -> usize {
 /// With a `*` the filter is a pattern for the whole name or id; without, a part of it.
 fn fits(filter: &str, test: &Test) -> bool {
     let filter = filter.to_lowercase();
-    let pattern = filter
-        .split('*')
-        .filter(|_| filter.contains('*'))
-        .map(glob::Pattern::escape)
-        .collect::<Vec<_>>()
-        .join("*");
+    let pattern =
+        filter.split('*').filter(|_| filter.contains('*')).map(glob::Pattern::escape).collect::<Vec<_>>().join("*");
     let matches = |name: String| {
-        name.contains(&filter)
-            || glob::Pattern::new(&pattern).is_ok_and(|pattern| pattern.matches(&name))
+        name.contains(&filter) || glob::Pattern::new(&pattern).is_ok_and(|pattern| pattern.matches(&name))
     };
     [&test.name, &test.id].into_iter().map(|name| name.to_lowercase()).any(matches)
 }

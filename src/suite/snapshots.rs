@@ -46,11 +46,12 @@ pub(super) struct Taken {
 impl SnapshotFile {
     /// The file that a suite names, or else `NAME.snap.json` beside it, or MCP Rigor's if there is only that.
     pub(super) fn path_of(project: &Project, suite: &Suite) -> PathBuf {
-        let (own, inherited) =
-            (suite.path.with_extension("snap.json"), locate(project, &suite.path, MCP_RIGOR_FILE));
-        suite.snapshot_file.clone().unwrap_or(
-            if !suite.source.has(&own) && suite.source.has(&inherited) { inherited } else { own },
-        )
+        let (own, inherited) = (suite.path.with_extension("snap.json"), locate(project, &suite.path, MCP_RIGOR_FILE));
+        suite.snapshot_file.clone().unwrap_or(if !suite.source.has(&own) && suite.source.has(&inherited) {
+            inherited
+        } else {
+            own
+        })
     }
 
     pub(super) fn load(source: &Source, path: &Path, is_updating: bool) -> Result<Self> {
@@ -63,10 +64,8 @@ impl SnapshotFile {
         })?;
         match stored {
             Some(Stored { schema_version, .. }) if schema_version != SCHEMA_VERSION => {
-                Err(invalid(format!(
-                    "has schemaVersion {schema_version}, and this Trapline reads {SCHEMA_VERSION}"
-                ))
-                .next("upgrade Trapline"))
+                Err(invalid(format!("has schemaVersion {schema_version}, and this Trapline reads {SCHEMA_VERSION}"))
+                    .next("upgrade Trapline"))
             }
             stored => Ok(Self {
                 path: path.to_owned(),
@@ -78,10 +77,7 @@ impl SnapshotFile {
 
     /// Stores these values, or removes those that are `None`. The file is read again first, since
     /// another shard may have written it.
-    pub(super) fn change(
-        path: &Path,
-        changes: impl IntoIterator<Item = (String, Option<Value>)>,
-    ) -> Result<()> {
+    pub(super) fn change(path: &Path, changes: impl IntoIterator<Item = (String, Option<Value>)>) -> Result<()> {
         let mut snapshots = Self::load(&Source::WorkTree, path, true)?.snapshots;
         for (key, value) in changes {
             match value {
@@ -115,10 +111,7 @@ impl SnapshotFile {
         let ignored = paths
             .iter()
             .map(|(path, selector)| {
-                (
-                    (*path).clone(),
-                    [&value, &view].iter().any(|value| !selector.select(value).is_empty()),
-                )
+                ((*path).clone(), [&value, &view].iter().any(|value| !selector.select(value).is_empty()))
             })
             .collect();
         let selectors: Vec<_> = paths.into_iter().map(|(_, selector)| selector).collect();
@@ -127,9 +120,8 @@ impl SnapshotFile {
         let twin = earlier.iter().find(|taken| taken.key == key).map(|taken| &taken.value);
         let stored = twin.filter(|_| self.is_updating).or(self.snapshots.get(&key));
         // A path that was ignored only after the snapshot was stored is still in it.
-        let mut expected = stored.map(|stored| {
-            if has_shifted { stored.clone() } else { without(stored.clone(), &selectors).0 }
-        });
+        let mut expected =
+            stored.map(|stored| if has_shifted { stored.clone() } else { without(stored.clone(), &selectors).0 });
         expected
             .iter_mut()
             .filter(|expected| is_whole_reply(expected, method))
@@ -142,10 +134,18 @@ impl SnapshotFile {
             _ if !is_changed || (self.is_updating && twin.is_none()) => None,
             None => Some(Finding {
                 hint: Some("if the reply is right, store it with --update-snapshots or with trapline review".into()),
-                ..about.finding(SNAPSHOT_MISSING, "$", format!("There is no snapshot '{name}' in {}", files::display(&self.path)))
+                ..about.finding(
+                    SNAPSHOT_MISSING,
+                    "$",
+                    format!("There is no snapshot '{name}' in {}", files::display(&self.path)),
+                )
             }),
             Some(_) => Some(Finding {
-                hint: Some(if twin.is_some() { "this test has another snapshot of that name; give each its own".into() } else { advice(&differences, about) }),
+                hint: Some(if twin.is_some() {
+                    "this test has another snapshot of that name; give each its own".into()
+                } else {
+                    advice(&differences, about)
+                }),
                 diff: differences.into_iter().map(ValueChange::from).collect(),
                 ..about.finding(SNAPSHOT_CHANGED, "$", format!("The snapshot '{name}' changed"))
             }),
@@ -179,25 +179,20 @@ fn without(mut value: Value, selectors: &[Selector]) -> (Value, bool) {
 fn advice(differences: &[Difference<'_>], about: &About<'_>) -> String {
     let is_named_like_an_id = |difference: &Difference<'_>| {
         let key = difference.path.split_key().map_or("", |(_, key)| key);
-        let is_replaced = difference.old.zip(difference.new).is_some_and(|(old, new)| {
-            old.is_string() == new.is_string() && (new.is_string() || new.is_number())
-        });
-        is_replaced
-            && (key == "id"
-                || ["Id", "ID", "_id", "uuid", "nonce"].iter().any(|end| key.ends_with(end)))
+        let is_replaced = difference
+            .old
+            .zip(difference.new)
+            .is_some_and(|(old, new)| old.is_string() == new.is_string() && (new.is_string() || new.is_number()));
+        is_replaced && (key == "id" || ["Id", "ID", "_id", "uuid", "nonce"].iter().any(|end| key.ends_with(end)))
     };
     static INDEX: std::sync::LazyLock<Option<regex::Regex>> =
         std::sync::LazyLock::new(|| regex::Regex::new(r"\[\d+\]").ok());
     let volatile = differences.iter().filter(|difference| {
-        difference.path.split_key().is_some()
-            && (difference.is_volatile() || is_named_like_an_id(difference))
+        difference.path.split_key().is_some() && (difference.is_volatile() || is_named_like_an_id(difference))
     });
     let mut paths: Vec<_> = volatile
         .filter_map(|difference| {
-            Some(format!(
-                "\"{}\"",
-                INDEX.as_ref()?.replace_all(&difference.path.to_string(), "[*]").replace('"', "'")
-            ))
+            Some(format!("\"{}\"", INDEX.as_ref()?.replace_all(&difference.path.to_string(), "[*]").replace('"', "'")))
         })
         .collect();
     paths.sort_unstable();
@@ -205,14 +200,8 @@ fn advice(differences: &[Difference<'_>], about: &About<'_>) -> String {
     paths.truncate(10);
     let paths = paths.join(", ");
     match about.place.location().file.to_lowercase().ends_with(".mcpr") {
-        _ if paths.is_empty() => {
-            "if the change is meant, accept it with trapline review or --update-snapshots".into()
-        }
-        true => format!(
-            "that looks like a time or an id; to leave it out, end the line with: ignoring {paths}"
-        ),
-        false => format!(
-            "that looks like a time or an id; to leave it out, add to the snapshot: ignore: [{paths}]"
-        ),
+        _ if paths.is_empty() => "if the change is meant, accept it with trapline review or --update-snapshots".into(),
+        true => format!("that looks like a time or an id; to leave it out, end the line with: ignoring {paths}"),
+        false => format!("that looks like a time or an id; to leave it out, add to the snapshot: ignore: [{paths}]"),
     }
 }

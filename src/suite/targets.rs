@@ -32,10 +32,7 @@ impl Servers {
     ) -> Result<Self> {
         let mut secrets = Secrets::from_environment();
         for (place, template) in &suite.redact {
-            secrets.add_secret(
-                "secret",
-                &Variables::default().fill(template).map_err(|missing| missing.at(place))?,
-            );
+            secrets.add_secret("secret", &Variables::default().fill(template).map_err(|missing| missing.at(place))?);
         }
         let mut by_name = HashMap::new();
         for name in names {
@@ -61,10 +58,7 @@ impl Servers {
         flags: &ServerFlags,
         selected: &[usize],
     ) -> Result<Self> {
-        let scripts = selected
-            .iter()
-            .map(|&index| &suite.tests[index].script)
-            .filter(|script| script.skip.is_none());
+        let scripts = selected.iter().map(|&index| &suite.tests[index].script).filter(|script| script.skip.is_none());
         Self::new(project, suite, flags, scripts.map(|script| script.server.clone())).await
     }
 
@@ -78,31 +72,20 @@ impl Servers {
     }
 }
 
-fn choose(
-    project: &Project,
-    suite: &Suite,
-    flags: &ServerFlags,
-    name: Option<&str>,
-) -> Result<Server> {
+fn choose(project: &Project, suite: &Suite, flags: &ServerFlags, name: Option<&str>) -> Result<Server> {
     let is_one_of_many = !suite.targets.is_empty() || !suite.servers.is_empty();
     // A header on the command line is for one server, and must not be sent to the others.
-    let flags = &if name.is_some() {
-        ServerFlags { headers: Vec::new(), ..flags.clone() }
-    } else {
-        flags.clone()
-    };
+    let flags = &if name.is_some() { ServerFlags { headers: Vec::new(), ..flags.clone() } } else { flags.clone() };
     let own = match (name, flags.server.as_deref()) {
-        (Some(name), _) => {
-            Some(suite.servers.get(name).ok_or_else(|| {
-                Error::new(format!("{} has no named server '{name}'", suite.file))
-            })?)
+        (Some(name), _) => Some(
+            suite
+                .servers
+                .get(name)
+                .ok_or_else(|| Error::new(format!("{} has no named server '{name}'", suite.file)))?,
+        ),
+        (None, Some(given)) => {
+            suite.targets.iter().find(|(name, _)| name == given).map(|(_, target)| target).or(suite.servers.get(given))
         }
-        (None, Some(given)) => suite
-            .targets
-            .iter()
-            .find(|(name, _)| name == given)
-            .map(|(_, target)| target)
-            .or(suite.servers.get(given)),
         (None, None) => suite.target.as_ref().or(suite.targets.first().map(|(_, target)| target)),
     };
     let Some(own) = own else {
@@ -121,28 +104,14 @@ fn choose(
     };
 
     let mut settings = own.clone();
-    settings.timeout_ms =
-        NonZeroU64::new(suite.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64);
+    settings.timeout_ms = NonZeroU64::new(suite.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64);
     settings.cwd = own.cwd.as_ref().map(|folder| {
-        if folder.contains("${") {
-            folder.clone()
-        } else {
-            locate(project, &suite.path, folder).display().to_string()
-        }
+        if folder.contains("${") { folder.clone() } else { locate(project, &suite.path, folder).display().to_string() }
     });
-    for line in settings
-        .command
-        .iter_mut()
-        .filter(|_| own.args.is_none())
-        .chain(&mut settings.token_command)
-    {
+    for line in settings.command.iter_mut().filter(|_| own.args.is_none()).chain(&mut settings.token_command) {
         *line = for_the_shell(line)?;
     }
-    Project::described_server(
-        &settings,
-        &folder(project, suite, own),
-        &ServerFlags { server: None, ..flags.clone() },
-    )
+    Project::described_server(&settings, &folder(project, suite, own), &ServerFlags { server: None, ..flags.clone() })
 }
 
 /// A command starts in the suite's folder if it names a file there, and else in the project's.
@@ -152,8 +121,7 @@ fn folder(project: &Project, suite: &Suite, server: &ServerSettings) -> PathBuf 
     let mut words = lines
         .flat_map(|line| shell_words::split(line).unwrap_or_default())
         .chain(server.args.iter().flatten().cloned());
-    let names_a_file =
-        words.any(|word| std::path::Path::new(&word).is_relative() && beside.join(word).is_file());
+    let names_a_file = words.any(|word| std::path::Path::new(&word).is_relative() && beside.join(word).is_file());
     if names_a_file { beside.to_owned() } else { project.root.clone() }
 }
 

@@ -23,11 +23,8 @@ pub(super) fn settle(
     let mut taken = BTreeMap::new();
     for (batch, runs) in batches {
         for snapshot in runs.values().flat_map(|run| &run.snapshots) {
-            let (first, earlier) =
-                *taken.entry(&snapshot.key).or_insert((&batch.suite.file, snapshot));
-            if *first != batch.suite.file
-                && !trapline_schema::equal(&earlier.value, &snapshot.value)
-            {
+            let (first, earlier) = *taken.entry(&snapshot.key).or_insert((&batch.suite.file, snapshot));
+            if *first != batch.suite.file && !trapline_schema::equal(&earlier.value, &snapshot.value) {
                 return Err(Error::new(format!(
                     "{first} and {} both keep '{}' in {name}",
                     batch.suite.file, snapshot.key
@@ -37,51 +34,36 @@ pub(super) fn settle(
         }
         report_unused_ignores(batch.suite, runs, is_whole, report);
     }
-    let obsolete = if is_whole {
-        obsolete(project, file, batches, &taken.keys().copied().collect())
-    } else {
-        Vec::new()
-    };
+    let obsolete =
+        if is_whole { obsolete(project, file, batches, &taken.keys().copied().collect()) } else { Vec::new() };
     let changed = taken
         .values()
         .filter(|(_, snapshot)| snapshot.is_changed)
         .map(|(_, snapshot)| (snapshot.key.clone(), Some(snapshot.value.clone())));
-    let changes: BTreeMap<_, _> =
-        changed.chain(obsolete.iter().map(|key| (key.clone(), None))).collect();
-    taken
-        .keys()
-        .copied()
-        .chain(&obsolete)
-        .for_each(|key| Proposal::withdraw(project, &file.path, key));
+    let changes: BTreeMap<_, _> = changed.chain(obsolete.iter().map(|key| (key.clone(), None))).collect();
+    taken.keys().copied().chain(&obsolete).for_each(|key| Proposal::withdraw(project, &file.path, key));
 
     if file.is_updating && !changes.is_empty() {
-        let removed = if obsolete.is_empty() {
-            String::new()
-        } else {
-            format!("; removed as obsolete: {}", obsolete.join(", "))
-        };
-        let message = format!(
-            "{} written to {name}{removed}",
-            counted(changes.len() - obsolete.len(), "snapshot")
-        );
+        let removed =
+            if obsolete.is_empty() { String::new() } else { format!("; removed as obsolete: {}", obsolete.join(", ")) };
+        let message = format!("{} written to {name}{removed}", counted(changes.len() - obsolete.len(), "snapshot"));
         SnapshotFile::change(&file.path, changes)?;
         report.notice(Notice::UPDATED, message);
     } else if !file.is_updating {
         if !obsolete.is_empty() {
-            report.notice("snapshot", format!("no test uses these obsolete snapshots in {name}, which --update-snapshots removes: {}", obsolete.join(", ")));
+            report.notice(
+                "snapshot",
+                format!(
+                    "no test uses these obsolete snapshots in {name}, which --update-snapshots removes: {}",
+                    obsolete.join(", ")
+                ),
+            );
         }
-        let is_own =
-            |(batch, _): &&(&Batch<'_>, &Runs)| matches!(batch.suite.source, Source::WorkTree);
-        for (key, new) in changes.into_iter().filter(|_| batches.iter().any(|batch| is_own(&batch)))
-        {
+        let is_own = |(batch, _): &&(&Batch<'_>, &Runs)| matches!(batch.suite.source, Source::WorkTree);
+        for (key, new) in changes.into_iter().filter(|_| batches.iter().any(|batch| is_own(&batch))) {
             // A folder that cannot be written only means that there is nothing to review.
-            let _ = Proposal {
-                file: file.path.clone(),
-                old: file.snapshots.get(&key).cloned(),
-                key,
-                new,
-            }
-            .save(project);
+            let _ =
+                Proposal { file: file.path.clone(), old: file.snapshots.get(&key).cloned(), key, new }.save(project);
         }
     }
     Ok(())
@@ -91,26 +73,20 @@ fn report_unused_ignores(suite: &Suite, runs: &Runs, is_whole: bool, report: &mu
     let all_ran = is_whole && runs.values().all(|run| run.status == Status::Passed);
     let mut has_matched = BTreeMap::new();
     for (index, run) in runs {
-        for (snapshot, (path, matched)) in run
-            .snapshots
-            .iter()
-            .flat_map(|snapshot| snapshot.ignored.iter().map(move |ignored| (snapshot, ignored)))
+        for (snapshot, (path, matched)) in
+            run.snapshots.iter().flat_map(|snapshot| snapshot.ignored.iter().map(move |ignored| (snapshot, ignored)))
         {
             let test = &suite.tests[*index];
-            let owner = (!suite.snapshot_ignore.contains(path))
-                .then(|| snapshot.key.replacen(&test.id, &test.script.id, 1));
+            let owner =
+                (!suite.snapshot_ignore.contains(path)).then(|| snapshot.key.replacen(&test.id, &test.script.id, 1));
             *has_matched.entry((owner, path)).or_insert(false) |= matched;
         }
     }
-    for ((owner, path), _) in has_matched
-        .into_iter()
-        .filter(|((owner, _), matched)| !matched && (owner.is_some() || all_ran))
+    for ((owner, path), _) in
+        has_matched.into_iter().filter(|((owner, _), matched)| !matched && (owner.is_some() || all_ran))
     {
         let place = owner.map_or("any snapshot".to_owned(), |key| format!("the snapshot '{key}'"));
-        report.notice(
-            "snapshot",
-            format!("{}: the ignore path {path} matches nothing in {place}", suite.file),
-        );
+        report.notice("snapshot", format!("{}: the ignore path {path} matches nothing in {place}", suite.file));
     }
 }
 
@@ -121,24 +97,23 @@ fn obsolete(
     batches: &[(&Batch<'_>, &Runs)],
     taken: &HashSet<&String>,
 ) -> Vec<String> {
-    let mut keys: Vec<_> =
-        file.snapshots.keys().filter(|key| !taken.contains(key)).cloned().collect();
+    let mut keys: Vec<_> = file.snapshots.keys().filter(|key| !taken.contains(key)).cloned().collect();
     for (batch, runs) in batches {
-        let unfinished = (0..batch.suite.tests.len())
-            .filter(|index| runs.get(index).is_none_or(|run| run.status != Status::Passed));
+        let unfinished =
+            (0..batch.suite.tests.len()).filter(|index| runs.get(index).is_none_or(|run| run.status != Status::Passed));
         keep_undeclared(&mut keys, batch.suite, unfinished);
     }
     if keys.is_empty() {
         return keys;
     }
-    let folders =
-        batches.iter().filter_map(|(batch, _)| batch.suite.path.parent()).chain(file.path.parent());
+    let folders = batches.iter().filter_map(|(batch, _)| batch.suite.path.parent()).chain(file.path.parent());
     let nearby = folders
-        .flat_map(|folder| project.source.glob(folder, "*").unwrap_or_default())
+        .flat_map(|folder| ["*", "*/*"].map(|pattern| project.source.glob(folder, pattern).unwrap_or_default()))
+        .flatten()
         .chain(super::configured_files(project).unwrap_or_default());
     for path in nearby
         .filter(|path| {
-            super::language::is_suite_name(path)
+            super::language::looks_like_a_suite(project, path)
                 && batches.iter().all(|(batch, _)| batch.suite.path != *path)
         })
         .collect::<HashSet<_>>()
@@ -146,6 +121,10 @@ fn obsolete(
         if let Ok(suite) = super::language::load(project, &path) {
             let shares_it = suite.snapshot_file.as_ref().is_none_or(|own| *own == file.path);
             keep_undeclared(&mut keys, &suite, (0..suite.tests.len()).filter(|_| shares_it));
+        } else {
+            // A suite that cannot be read may ask for anything but the snapshots of the tests here.
+            let own = || batches.iter().flat_map(|(batch, _)| &batch.suite.tests);
+            keys.retain(|key| own().any(|test| key.starts_with(&format!("{}.", test.script.id))));
         }
     }
     keys
@@ -156,12 +135,10 @@ fn keep_undeclared(keys: &mut Vec<String>, suite: &Suite, tests: impl Iterator<I
         for (_, expectation) in test.script.steps.iter().flat_map(|step| &step.expectations) {
             let Expectation::Snapshot { name, .. } = expectation else { continue };
             match name.split_once("${") {
-                Some((fixed, _)) => {
-                    keys.retain(|key| !key.starts_with(&format!("{}.{fixed}", test.id)))
+                Some((fixed, _)) => keys.retain(|key| !key.starts_with(&format!("{}.{fixed}", test.id))),
+                None => {
+                    keys.retain(|key| key.strip_prefix(&test.id).and_then(|rest| rest.strip_prefix('.')) != Some(name))
                 }
-                None => keys.retain(|key| {
-                    key.strip_prefix(&test.id).and_then(|rest| rest.strip_prefix('.')) != Some(name)
-                }),
             }
         }
     }

@@ -17,8 +17,7 @@ pub(super) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
             (None, Some((name, rest))) => (Piece::Reference(name.trim()), before, rest),
             (escaped, _) => (Piece::Text("${"), escaped.unwrap_or(before), after),
         };
-        pieces
-            .extend((!before.is_empty()).then_some(Piece::Text(before)).into_iter().chain([piece]));
+        pieces.extend((!before.is_empty()).then_some(Piece::Text(before)).into_iter().chain([piece]));
         text = rest;
     }
     pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
@@ -47,9 +46,9 @@ impl Missing {
             Self::Environment(name) => {
                 place.error(&format!("the environment variable {name} is not set")).next("set it")
             }
-            Self::Variable(name) => place
-                .error(&format!("${{{name}}} has no value"))
-                .next("give it one with --state-in FILE"),
+            Self::Variable(name) => {
+                place.error(&format!("${{{name}}} has no value")).next("give it one with --state-in FILE")
+            }
         }
     }
 }
@@ -65,13 +64,10 @@ impl Variables {
                 [Piece::Reference(name)] => self.get(name)?,
                 _ => self.fill_text(text)?.into(),
             },
-            Value::Array(items) => {
-                items.iter().map(|item| self.fill(item)).collect::<Result<_, _>>()?
+            Value::Array(items) => items.iter().map(|item| self.fill(item)).collect::<Result<_, _>>()?,
+            Value::Object(members) => {
+                members.iter().map(|(key, member)| Ok((key, self.fill(member)?))).collect::<Result<_, _>>()?
             }
-            Value::Object(members) => members
-                .iter()
-                .map(|(key, member)| Ok((key, self.fill(member)?)))
-                .collect::<Result<_, _>>()?,
             other => other.clone(),
         })
     }
@@ -86,12 +82,12 @@ impl Variables {
 
     fn get(&self, name: &str) -> Result<Value, Missing> {
         match name.strip_prefix("env.") {
-            Some(variable) => std::env::var(variable)
-                .map(Value::from)
-                .map_err(|_| Missing::Environment(variable.to_owned())),
-            None => member(&self.0, name).cloned().ok_or_else(|| {
-                Missing::Variable(name.rsplit('/').next().unwrap_or(name).to_owned())
-            }),
+            Some(variable) => {
+                std::env::var(variable).map(Value::from).map_err(|_| Missing::Environment(variable.to_owned()))
+            }
+            None => member(&self.0, name)
+                .cloned()
+                .ok_or_else(|| Missing::Variable(name.rsplit('/').next().unwrap_or(name).to_owned())),
         }
     }
 }
@@ -107,9 +103,8 @@ fn inside<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     match value {
         Value::Object(members) => member(members, rest),
         Value::Array(items) => {
-            let (index, rest) = rest.split_at(
-                rest.find(|character: char| !character.is_ascii_digit()).unwrap_or(rest.len()),
-            );
+            let (index, rest) =
+                rest.split_at(rest.find(|character: char| !character.is_ascii_digit()).unwrap_or(rest.len()));
             inside(items.get(index.parse::<usize>().ok()?)?, rest.trim_start_matches(']'))
         }
         _ => None,
@@ -126,14 +121,7 @@ mod tests {
     fn a_whole_reference_keeps_its_type_and_values_are_not_read_again() {
         let known = json!({"n": 1, "deps": {"make.eu": {"ids": [7, {"x": "${n}"}]}}});
         let variables = Variables(known.as_object().unwrap().clone());
-        let template = json!([
-            "${n}",
-            "#${n}",
-            "$${n}",
-            "${",
-            "${deps.make.eu.ids[1].x}",
-            "${deps.make.eu.ids.0}"
-        ]);
+        let template = json!(["${n}", "#${n}", "$${n}", "${", "${deps.make.eu.ids[1].x}", "${deps.make.eu.ids.0}"]);
         assert_eq!(variables.fill(&template).ok(), Some(json!([1, "#1", "${n}", "${", "${n}", 7])));
         assert!(variables.fill(&json!("${n.x}")).is_err());
     }

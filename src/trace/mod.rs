@@ -82,10 +82,8 @@ impl Event {
 /// The events of a file, read a line at a time.
 pub(crate) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Event>>> {
     let name = files::display(path);
-    let file =
-        File::open(path).map_err(|cause| Error::new(format!("{name} cannot be read: {cause}")))?;
-    let mut reader =
-        BufReader::new(encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
+    let file = File::open(path).map_err(|cause| Error::new(format!("{name} cannot be read: {cause}")))?;
+    let mut reader = BufReader::new(encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
     let lines = std::iter::from_fn(move || {
         let mut line = String::new();
         match reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut line) {
@@ -96,18 +94,13 @@ pub(crate) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Event>>> {
             outcome => Some(outcome.map(|_| line).map_err(|cause| cause.to_string())),
         }
     });
-    let events = lines
-        .enumerate()
-        .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty()))
-        .map(move |(index, line)| {
+    let events = lines.enumerate().filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(
+        move |(index, line)| {
             let invalid = |cause: String| Error::new(format!("{name}:{}: {cause}", index + 1));
             let parsed = line.and_then(|line| {
-                serde_json::from_str::<Event>(&line)
-                    .map_err(|cause| format!("this is not a trace event: {cause}"))
+                serde_json::from_str::<Event>(&line).map_err(|cause| format!("this is not a trace event: {cause}"))
             });
-            match parsed.map_err(|cause| {
-                invalid(cause).next("traces are written by trapline test --evidence DIR")
-            })? {
+            match parsed.map_err(|cause| invalid(cause).next("traces are written by trapline test --evidence DIR"))? {
                 event if event.schema_version == SCHEMA_VERSION => Ok(event),
                 event => Err(invalid(format!(
                     "it has schemaVersion {}, and this Trapline reads {SCHEMA_VERSION}",
@@ -115,6 +108,7 @@ pub(crate) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Event>>> {
                 ))
                 .next("upgrade Trapline")),
             }
-        });
+        },
+    );
     Ok(events)
 }

@@ -16,9 +16,8 @@ fn trip_tests_files_work_unchanged_in_both_spellings() {
         ("is_error", "isError"),
         ("server_name", "serverName"),
     ];
-    let camel_case = spellings
-        .iter()
-        .fold(FROM_TRIP_TEST.to_owned(), |text, (snake, camel)| text.replace(snake, camel));
+    let camel_case =
+        spellings.iter().fold(FROM_TRIP_TEST.to_owned(), |text, (snake, camel)| text.replace(snake, camel));
     for baseline in [FROM_TRIP_TEST, &camel_case] {
         let sandbox = Sandbox::new();
         sandbox.write("contracts/b.json", baseline);
@@ -27,21 +26,11 @@ fn trip_tests_files_work_unchanged_in_both_spellings() {
             sandbox.run("diff --config trip-test.toml").exits(0).stdout,
             "Overall Verdict: SAFE (no breaking changes)\n"
         );
-        sandbox
-            .run("check")
-            .exits(0)
-            .prints("Results: 2 passed, 0 failed\n")
-            .never_shows("warning");
-        sandbox
-            .run("check --server 'trapline demo serve --modified'")
-            .exits(1)
-            .prints("Results: 1 passed, 1 failed\n");
+        sandbox.run("check").exits(0).prints("Results: 2 passed, 0 failed\n").never_shows("warning");
+        sandbox.run("check --server 'trapline demo serve --modified'").exits(1).prints("Results: 1 passed, 1 failed\n");
 
         sandbox.run("record").exits(0);
-        assert_eq!(
-            sandbox.read_json("contracts/b.json")["exchanges"][1]["expected"]["isError"],
-            true
-        );
+        assert_eq!(sandbox.read_json("contracts/b.json")["exchanges"][1]["expected"]["isError"], true);
     }
 }
 
@@ -60,9 +49,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_damaged_or_newer_baseline_is_refused_and_left_alone() {
     let exchange = |fields: &str| {
-        format!(
-            r#"{{"formatVersion":1,"toolCatalog":[],"exchanges":[{{"id":"a","tool":"t",{fields}}}]}}"#
-        )
+        format!(r#"{{"formatVersion":1,"toolCatalog":[],"exchanges":[{{"id":"a","tool":"t",{fields}}}]}}"#)
     };
     for (text, cause) in [
         ("{\n  \"formatVersion\": 1,\n  \"toolCatalog\": [".to_owned(), "line 3 column 18"),
@@ -91,11 +78,7 @@ fn a_damaged_or_newer_baseline_is_refused_and_left_alone() {
 #[test]
 fn nothing_to_check_is_not_a_pass() {
     let sandbox = Sandbox::new();
-    sandbox
-        .run(&format!("check {SAMPLE}"))
-        .exits(2)
-        .logs("there is no baseline")
-        .logs("trapline record");
+    sandbox.run(&format!("check {SAMPLE}")).exits(2).logs("there is no baseline").logs("trapline record");
     sandbox.write(BASELINE, r#"{"formatVersion":1,"toolCatalog":[]}"#);
     sandbox.run(&format!("diff {SAMPLE}")).exits(2).logs("nothing to check");
 }

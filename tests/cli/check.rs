@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{BASELINE, Run, Sandbox, replying, script, text, tool};
 
 fn check(old: Value, new: Value, mode: &str, ignore: &[&str]) -> Run {
-    let sandbox =
-        Sandbox::changed(replying(old), replying(new), &format!("--call t --match {mode}"));
+    let sandbox = Sandbox::changed(replying(old), replying(new), &format!("--call t --match {mode}"));
     sandbox.edit_json(BASELINE, |baseline| baseline["exchanges"][0]["ignore"] = json!(ignore));
     sandbox.run("check --json")
 }
@@ -24,11 +23,7 @@ fn structural_fails_on_outcome_content_type_and_shape() {
         (text("ok"), image, "reply-content-type-changed"),
         (text("ok"), json!({"content": []}), "reply-content-type-changed"),
         (text("[1]"), text("one"), "reply-content-type-changed"),
-        (
-            text(json!({"rows": [{"id": 1}]})),
-            text(json!({"rows": [{"id": "1"}]})),
-            "reply-shape-changed",
-        ),
+        (text(json!({"rows": [{"id": 1}]})), text(json!({"rows": [{"id": "1"}]})), "reply-shape-changed"),
         (both(json!({"a": 1, "b": 2})), both(json!({"a": 1})), "reply-shape-changed"),
         (both(json!({"a": 1})), text(json!({"a": 1})), "reply-shape-changed"),
     ] {
@@ -40,20 +35,12 @@ fn structural_fails_on_outcome_content_type_and_shape() {
 
 #[test]
 fn structural_warns_of_values_and_is_silent_on_what_always_changes() {
-    let run = check(both(json!({"n": 1})), both(json!({"n": 2, "extra": true})), "structural", &[])
-        .exits(0);
+    let run = check(both(json!({"n": 1})), both(json!({"n": 2, "extra": true})), "structural", &[]).exits(0);
     let diff = json!([{"path": "$.structuredContent.extra", "new": true}, {"path": "$.structuredContent.n", "old": 1, "new": 2}]);
-    assert_eq!(
-        [&run.json()["status"], &run.json()["results"][0]["diff"]],
-        [&json!("warning"), &diff]
-    );
+    assert_eq!([&run.json()["status"], &run.json()["results"][0]["diff"]], [&json!("warning"), &diff]);
 
-    let old = text(
-        r#"{"id": "123e4567-e89b-42d3-a456-426614174000", "createdAt": 1767225600, "n": 1.0, "seq": 1}"#,
-    );
-    let mut new = text(
-        r#"{"n": 1, "createdAt": 1767225699, "id": "00000000-0000-4000-8000-000000000000", "seq": 2}"#,
-    );
+    let old = text(r#"{"id": "123e4567-e89b-42d3-a456-426614174000", "createdAt": 1767225600, "n": 1.0, "seq": 1}"#);
+    let mut new = text(r#"{"n": 1, "createdAt": 1767225699, "id": "00000000-0000-4000-8000-000000000000", "seq": 2}"#);
     (new["isError"], new["_meta"]) = (json!(false), json!({"traceparent": "00-1"}));
     assert_eq!(check(old, new, "structural", &["$.seq"]).exits(0).json()["status"], "pass");
 }
@@ -70,12 +57,9 @@ fn exact_fails_on_any_value_outside_ignore() {
 
 #[test]
 fn a_reply_must_meet_the_current_output_schema() {
-    for (reply, details) in
-        [(both(json!({"n": "1"})), "at $.n"), (text("1"), "no structuredContent")]
-    {
+    for (reply, details) in [(both(json!({"n": "1"})), "at $.n"), (text("1"), "no structuredContent")] {
         let mut server = replying(reply);
-        server["tools"][0]["outputSchema"] =
-            json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+        server["tools"][0]["outputSchema"] = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
         Sandbox::changed(server.clone(), server, "--call t").run("check").exits(1).prints(details);
     }
 }
@@ -92,8 +76,7 @@ fn a_protocol_error_is_recorded_as_a_refusal() {
 #[test]
 fn calls_that_got_no_answer_are_not_passes() {
     let calls = r#"--call t --call 't={"a":1}' --call 't={"a":2}'"#;
-    let dies_after =
-        |first: Value| script("tools/call", json!([[{"result": first}], [{"exit": 1}]]));
+    let dies_after = |first: Value| script("tools/call", json!([[{"result": first}], [{"exit": 1}]]));
     let sandbox = Sandbox::changed(replying(text("ok")), dies_after(text("ok")), calls);
     sandbox
         .run("check")
@@ -114,21 +97,14 @@ fn the_json_report_has_the_guards_layout() {
     new["tools"] = json!([tool("t", json!({"q": {"type": "string"}}))]);
     let mut old = replying(text("ok"));
     old["tools"] = json!([tool("t", json!({})), tool("gone", json!({}))]);
-    insta::assert_snapshot!(
-        Sandbox::changed(old, new, "--call t --call gone").run("check --json").exits(1).stdout
-    );
+    insta::assert_snapshot!(Sandbox::changed(old, new, "--call t --call gone").run("check --json").exits(1).stdout);
 }
 
 #[test]
 fn an_ignore_path_means_the_payload_before_the_reply() {
     let reply = |payload| crate::support::replying(crate::support::text(payload));
-    let sandbox = Sandbox::changed(
-        reply(json!({"content": "a", "n": 1})),
-        reply(json!({"content": "b"})),
-        "--call t",
-    );
-    sandbox
-        .edit_json(BASELINE, |baseline| baseline["exchanges"][0]["ignore"] = json!(["$.content"]));
+    let sandbox = Sandbox::changed(reply(json!({"content": "a", "n": 1})), reply(json!({"content": "b"})), "--call t");
+    sandbox.edit_json(BASELINE, |baseline| baseline["exchanges"][0]["ignore"] = json!(["$.content"]));
     sandbox.run("check").exits(1).prints(".n is gone");
     sandbox.edit_json(BASELINE, |baseline| baseline["exchanges"][0]["matchmode"] = json!("exact"));
     sandbox.run("check").exits(2).logs("did you mean 'matchMode'?");
@@ -136,11 +112,8 @@ fn an_ignore_path_means_the_payload_before_the_reply() {
 
 #[test]
 fn a_report_never_replaces_a_baseline() {
-    let sandbox = Sandbox::changed(
-        crate::support::replying(json!({})),
-        crate::support::replying(json!({})),
-        "--call t",
-    );
+    let sandbox =
+        Sandbox::changed(crate::support::replying(json!({})), crate::support::replying(json!({})), "--call t");
     let before = sandbox.read(BASELINE);
     sandbox.run(&format!("check --out {BASELINE}")).exits(2).logs("would be lost");
     assert_eq!(sandbox.read(BASELINE), before);

@@ -16,15 +16,9 @@ fn break_id(sandbox: &Sandbox) -> String {
 fn warnings_fail_a_run_only_when_asked_to() {
     let mut grown = limited(5);
     grown["prompts"] = json!([{"name": "p"}]);
-    for (new, key) in
-        [(limited(9), "treat_non_breaking_as_warning"), (grown, "treat_additive_as_warning")]
-    {
+    for (new, key) in [(limited(9), "treat_non_breaking_as_warning"), (grown, "treat_additive_as_warning")] {
         let sandbox = Sandbox::changed(limited(5), new, "");
-        sandbox
-            .run("diff --fail-on warning")
-            .exits(0)
-            .never_shows("warning:")
-            .prints("bump: minor");
+        sandbox.run("diff --fail-on warning").exits(0).never_shows("warning:").prints("bump: minor");
         sandbox.run("diff --fail-on any").exits(1);
         sandbox.configure(&format!("[diff]\n{key} = true"));
         sandbox.run("diff").exits(0).prints("warning:");
@@ -54,11 +48,7 @@ fn a_waiver_covers_its_change_and_no_later_one() {
     let id = break_id(&sandbox);
     sandbox.run(&format!("accept {id} --reason 'Said \"so\"' --until 2999-01-01")).exits(0);
     assert!(sandbox.read("trapline.toml").contains("# Ours\n"));
-    sandbox
-        .run("diff --fail-on any")
-        .exits(0)
-        .prints("accepted: Said \"so\" (until 2999-01-01)")
-        .prints("bump: major");
+    sandbox.run("diff --fail-on any").exits(0).prints("accepted: Said \"so\" (until 2999-01-01)").prints("bump: major");
     assert_eq!(sandbox.run("diff --json").column("accepted_changes", "id"), [id.as_str()]);
 
     sandbox.serve(limited(4));
@@ -69,9 +59,7 @@ fn a_waiver_covers_its_change_and_no_later_one() {
 fn an_expired_waiver_covers_nothing() {
     let sandbox = Sandbox::changed(limited(9), limited(5), "");
     let id = break_id(&sandbox);
-    sandbox.configure(&format!(
-        "[diff]\naccept = [{{ id = \"{id}\", reason = \"Soon\", until = 2020-01-01 }}]"
-    ));
+    sandbox.configure(&format!("[diff]\naccept = [{{ id = \"{id}\", reason = \"Soon\", until = 2020-01-01 }}]"));
     sandbox.run("diff").exits(1).prints("expired on 2020-01-01");
     sandbox.run(&format!("accept {id} --reason Again --until 2020-01-02")).exits(2);
     sandbox.run("accept tool-removed --reason Why").exits(2).logs("[rules]");
@@ -88,12 +76,7 @@ fn a_branch_cannot_pass_itself() {
     type Escape = fn(&Sandbox);
     let escapes: [(Escape, &str); 4] = [
         (|sandbox| drop(sandbox.run("record").exits(0)), "the baseline"),
-        (
-            |sandbox| {
-                drop(sandbox.run(&format!("accept {} --reason Mine", break_id(sandbox))).exits(0))
-            },
-            "the waivers",
-        ),
+        (|sandbox| drop(sandbox.run(&format!("accept {} --reason Mine", break_id(sandbox))).exits(0)), "the waivers"),
         (|sandbox| sandbox.configure("[rules]\ninput-maximum-lowered = \"off\""), "the grades"),
         (
             |sandbox| {
@@ -135,7 +118,8 @@ fn a_base_without_the_files_is_not_a_pass() {
 #[test]
 fn a_waiver_for_one_branch_of_a_union_covers_no_other() {
     let server = |names: [&str; 2]| {
-        let branch = |kind: &str, name: &str| json!({"properties": {name: {}, "kind": {"const": kind}}, "required": ["kind"]});
+        let branch =
+            |kind: &str, name: &str| json!({"properties": {name: {}, "kind": {"const": kind}}, "required": ["kind"]});
         json!({"tools": [tool("t", json!({"p": {"oneOf": [branch("a", names[0]), branch("b", names[1])]}}))]})
     };
     let sandbox = Sandbox::changed(server(["v", "v"]), server(["kind", "v"]), "");

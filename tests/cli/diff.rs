@@ -37,8 +37,7 @@ fn release() -> Sandbox {
 #[test]
 fn one_run_writes_every_form_of_the_report() {
     let sandbox = release();
-    let run =
-        sandbox.run("diff --report json=out/report.json --report markdown=out/report.md").exits(1);
+    let run = sandbox.run("diff --report json=out/report.json --report markdown=out/report.md").exits(1);
     insta::assert_snapshot!("pretty", run.stdout);
     insta::assert_snapshot!("markdown", sandbox.read("out/report.md"));
     insta::assert_snapshot!("json", sandbox.read("out/report.json"));
@@ -81,11 +80,7 @@ fn a_tool_that_becomes_malformed_breaks_and_the_others_are_still_judged() {
         (json!({"type": "object", "$schema": "https://example.com/mine"}), "lint-dialect-unknown"),
         (json!({"type": "object", "$ref": "#/$defs/gone"}), "lint-ref-unresolved"),
     ] {
-        let sandbox = Sandbox::changed(
-            with_schemas(healthy.clone(), "number"),
-            with_schemas(schema, "integer"),
-            "",
-        );
+        let sandbox = Sandbox::changed(with_schemas(healthy.clone(), "number"), with_schemas(schema, "integer"), "");
         assert_eq!(
             sandbox.run("diff --json").exits(1).column("breaking_changes", "rule"),
             [rule, "input-type-narrowed"]
@@ -96,10 +91,7 @@ fn a_tool_that_becomes_malformed_breaks_and_the_others_are_still_judged() {
 #[test]
 fn a_change_to_a_schema_that_cannot_be_read_is_undecided_unless_it_is_prose() {
     let broken = |description: &str, most: u32| json!({"tools": [tool("t", json!({"n": {"type": "int", "description": description, "maximum": most}}))]});
-    Sandbox::changed(broken("Old", 5), broken("New", 5), "")
-        .run("diff")
-        .exits(0)
-        .prints("[-Old-] {+New+}");
+    Sandbox::changed(broken("Old", 5), broken("New", 5), "").run("diff").exits(0).prints("[-Old-] {+New+}");
     let run = Sandbox::changed(broken("Old", 5), broken("Old", 9), "").run("diff --json").exits(1);
     assert_eq!(run.column("breaking_changes", "proof"), ["undecided"]);
 }
@@ -137,13 +129,8 @@ fn confirm_calls_only_read_only_and_allowed_tools() {
     assert!(sandbox.received("tools/call").is_empty());
 
     let report = sandbox.run("diff --json --confirm --allow-tool c_writes").exits(1).json();
-    let outcomes =
-        [0, 1, 2].map(|index| report["breaking_changes"][index]["confirmation"]["outcome"].clone());
+    let outcomes = [0, 1, 2].map(|index| report["breaking_changes"][index]["confirmation"]["outcome"].clone());
     assert_eq!(outcomes, ["refused", "skipped", "accepted"]);
-    let sent: Vec<_> =
-        sandbox.received("tools/call").into_iter().map(|call| call["params"].clone()).collect();
-    assert_eq!(
-        sent,
-        ["a_reads", "c_writes"].map(|name| json!({"name": name, "arguments": {"n": 6}}))
-    );
+    let sent: Vec<_> = sandbox.received("tools/call").into_iter().map(|call| call["params"].clone()).collect();
+    assert_eq!(sent, ["a_reads", "c_writes"].map(|name| json!({"name": name, "arguments": {"n": 6}})));
 }

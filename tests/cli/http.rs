@@ -16,8 +16,7 @@ fn call(peer: &HttpPeer, flags: &str) -> Run {
 /// A server that answers the first `tools/call` in its own way.
 fn first_call(answer: impl Fn(&Request) -> String + Send + Sync + 'static) -> HttpPeer {
     HttpPeer::start(move |request, earlier, _| {
-        (request.is("tools/call") && !earlier.iter().any(|earlier| earlier.is("tools/call")))
-            .then(|| answer(request))
+        (request.is("tools/call") && !earlier.iter().any(|earlier| earlier.is("tools/call"))).then(|| answer(request))
     })
 }
 
@@ -27,7 +26,11 @@ fn the_sample_server_is_recorded_and_checked_in_both_eras() {
     let mut server = Background(sandbox.command(TRAPLINE, "demo serve --http").spawn().unwrap());
     let url = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     for revision in ["2025-06-18", "2026-07-28"] {
-        sandbox.run(&format!(r#"record --server {url} --out {revision} --protocol {revision} --call 'fetch={{"id":"1"}}'"#)).exits(0);
+        sandbox
+            .run(&format!(
+                r#"record --server {url} --out {revision} --protocol {revision} --call 'fetch={{"id":"1"}}'"#
+            ))
+            .exits(0);
         assert_eq!(sandbox.read_json(revision)["protocolVersion"], revision);
         sandbox
             .run(&format!("check --server {url} --snapshot {revision}"))
@@ -41,14 +44,9 @@ fn the_sample_server_is_recorded_and_checked_in_both_eras() {
 fn a_session_is_echoed_renewed_and_ended() {
     let peer = first_call(|_| response(404, "", ""));
     call(&peer, "--header 'X-Team: blue'").exits(0).prints("ok").logs("ended its session early");
-    assert!(
-        peer.received("initialize")
-            .iter()
-            .all(|request| !request.headers.contains_key("mcp-session-id"))
-    );
+    assert!(peer.received("initialize").iter().all(|request| !request.headers.contains_key("mcp-session-id")));
     for request in [&peer.received("tools/call")[1], &peer.received("DELETE")[0]] {
-        let headers = ["mcp-session-id", "mcp-protocol-version", "x-team"]
-            .map(|name| request.headers[name].as_str());
+        let headers = ["mcp-session-id", "mcp-protocol-version", "x-team"].map(|name| request.headers[name].as_str());
         assert_eq!(headers, ["s1", "2025-06-18", "blue"]);
     }
 }
@@ -69,8 +67,8 @@ fn a_modern_request_repeats_its_parts_in_headers() {
     });
     call(&peer, r#"--args '{"region":"eu"}'"#).exits(0);
     let sent = &peer.received("tools/call")[0].headers;
-    let headers = ["mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-region"]
-        .map(|name| sent[name].as_str());
+    let headers =
+        ["mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-region"].map(|name| sent[name].as_str());
     assert_eq!(headers, ["2026-07-28", "tools/call", "t", "eu"]);
     assert!(peer.received("GET").is_empty() && peer.received("DELETE").is_empty());
 }
@@ -85,9 +83,7 @@ fn a_reply_is_read_whatever_its_label_or_framing() {
         events,
     ];
     for form in forms {
-        call(&first_call(move |request| form(request.reply(text("found")).to_string())), "")
-            .exits(0)
-            .prints("found");
+        call(&first_call(move |request| form(request.reply(text("found")).to_string())), "").exits(0).prints("found");
     }
 }
 
@@ -109,10 +105,7 @@ fn only_a_call_that_was_turned_away_is_sent_again() {
     call(&first_call(|_| response(429, "Retry-After: 0\r\n", "")), "").exits(0);
     for (answer, cause) in [
         (response(429, "Retry-After: 3600\r\n", ""), "HTTP 429"),
-        (
-            response(503, "Retry-After: 0\r\n", "<title>Down</title>"),
-            "HTTP 503: a web page titled \"Down\"",
-        ),
+        (response(503, "Retry-After: 0\r\n", "<title>Down</title>"), "HTTP 503: a web page titled \"Down\""),
         (response(401, "WWW-Authenticate: Bearer\r\n", ""), "--header 'Authorization"),
         (response(202, "", ""), "HTTP 202 and no reply"),
         (events(": working\n\n"), "ended without the reply"),
@@ -127,9 +120,8 @@ fn only_a_call_that_was_turned_away_is_sent_again() {
 
 #[test]
 fn a_redirect_is_followed_within_the_origin_alone() {
-    let moved = HttpPeer::start(|request, _, _| {
-        (request.path == "/mcp").then(|| response(307, "Location: /mcp/\r\n", ""))
-    });
+    let moved =
+        HttpPeer::start(|request, _, _| (request.path == "/mcp").then(|| response(307, "Location: /mcp/\r\n", "")));
     call(&moved, "--header 'X-Api-Key: key-123'").exits(0);
     assert_eq!(moved.received("tools/call")[1].headers["x-api-key"], "key-123");
 

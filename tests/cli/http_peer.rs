@@ -28,10 +28,7 @@ impl HttpPeer {
         answer: impl Fn(&Request, &[Request], &TcpStream) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let peer = Self {
-            url: format!("http://{}/mcp", listener.local_addr().unwrap()),
-            requests: Arc::default(),
-        };
+        let peer = Self { url: format!("http://{}/mcp", listener.local_addr().unwrap()), requests: Arc::default() };
         let (requests, answer) = (Arc::clone(&peer.requests), Arc::new(answer));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -40,8 +37,7 @@ impl HttpPeer {
                     let Some(request) = read_request(&stream) else { return };
                     let earlier = requests.lock().unwrap().clone();
                     requests.lock().unwrap().push(request.clone());
-                    let response = answer(&request, &earlier, &stream)
-                        .unwrap_or_else(|| request.ordinary_response());
+                    let response = answer(&request, &earlier, &stream).unwrap_or_else(|| request.ordinary_response());
                     let _ = stream.write_all(response.as_bytes());
                 });
             }
@@ -66,7 +62,9 @@ impl Request {
 
     pub(crate) fn ordinary_reply(&self) -> Option<Value> {
         Some(self.reply(match self.body["method"].as_str()? {
-            "initialize" => json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "peer"}}),
+            "initialize" => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "peer"}})
+            }
             "tools/list" => json!({"tools": [tool("t", json!({}))]}),
             "tools/call" => text("ok"),
             _ => return None,
@@ -75,9 +73,7 @@ impl Request {
 
     fn ordinary_response(&self) -> String {
         match self.ordinary_reply() {
-            Some(reply) => {
-                response(200, "Content-Type: application/json\r\nMcp-Session-Id: s1\r\n", reply)
-            }
+            Some(reply) => response(200, "Content-Type: application/json\r\nMcp-Session-Id: s1\r\n", reply),
             None if self.verb != "POST" => response(405, "", ""),
             None if self.is("server/discover") => response(400, "", ""),
             None => response(202, "", ""),
@@ -96,16 +92,14 @@ pub(crate) fn events(body: impl ToString) -> String {
 
 fn read_request(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let mut words = head.first()?.split(' ').map(str::to_owned);
     let headers: HashMap<_, _> = head
         .iter()
         .filter_map(|line| line.split_once(": "))
         .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         .collect();
-    let mut body =
-        vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
     Some(Request {
         verb: words.next()?,

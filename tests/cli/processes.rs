@@ -10,20 +10,14 @@ use crate::support::{Run, Sandbox, TRAPLINE, script, wait_until};
 const STUBBORN: &str = "sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 100' &";
 
 fn is_running(sandbox: &Sandbox) -> bool {
-    let state = Command::new("ps")
-        .args(["-o", "stat=", "-p", sandbox.read("pid").trim()])
-        .output()
-        .unwrap()
-        .stdout;
+    let state = Command::new("ps").args(["-o", "stat=", "-p", sandbox.read("pid").trim()]).output().unwrap().stdout;
     !matches!(state.trim_ascii(), [] | [b'Z', ..])
 }
 
 fn server_after(sandbox: &Sandbox, background: &str) -> &'static str {
     sandbox.write(
         "start.sh",
-        format!(
-            "{background}\nuntil [ -s pid ]; do sleep 0.01; done\nexec scripted-server server.json"
-        ),
+        format!("{background}\nuntil [ -s pid ]; do sleep 0.01; done\nexec scripted-server server.json"),
     );
     "--server 'sh start.sh'"
 }
@@ -37,11 +31,7 @@ fn a_command_is_a_line_for_the_shell() {
         .exits(0)
         .prints(r#""TEST_A": "a b""#)
         .prints(r#""TEST_B": "c=d""#);
-    sandbox
-        .run("connect --server 'no-such-program --stdio'")
-        .exits(2)
-        .logs("status 127")
-        .logs("not found");
+    sandbox.run("connect --server 'no-such-program --stdio'").exits(2).logs("status 127").logs("not found");
 }
 
 #[test]
@@ -50,9 +40,7 @@ fn a_grandchild_ends_with_the_server() {
     for background in detached.iter().map(String::as_str).chain([STUBBORN]) {
         for (turn, code) in [(json!([{"result": {}}]), 0), (json!([{"exit": 1}]), 2)] {
             let sandbox = Sandbox::with_server(script("tools/call", json!([turn])));
-            sandbox
-                .run(&format!("call --tool t {}", server_after(&sandbox, background)))
-                .exits(code);
+            sandbox.run(&format!("call --tool t {}", server_after(&sandbox, background))).exits(code);
             wait_until("the grandchild is gone", || !is_running(&sandbox));
         }
     }
@@ -63,14 +51,10 @@ fn a_signal_ends_the_server_and_writes_nothing() {
     // One waits for the server, and the other for a person.
     for (signal, flags) in [("-INT", "--call t"), ("-TERM", "")] {
         let sandbox = Sandbox::with_server(script("tools/call", json!([[]])));
-        let mut child = sandbox
-            .command(TRAPLINE, &format!("record {flags} {}", server_after(&sandbox, STUBBORN)))
-            .spawn()
-            .unwrap();
+        let mut child =
+            sandbox.command(TRAPLINE, &format!("record {flags} {}", server_after(&sandbox, STUBBORN))).spawn().unwrap();
         let _open_stdin = child.stdin.take();
-        wait_until("the server is listed", || {
-            !sandbox.received("resources/templates/list").is_empty()
-        });
+        wait_until("the server is listed", || !sandbox.received("resources/templates/list").is_empty());
         assert!(is_running(&sandbox));
 
         Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap();

@@ -8,9 +8,7 @@ const SAMPLE: &str = "--server 'trapline demo serve'";
 fn the_prompts_work_from_a_pipe() {
     let sandbox = Sandbox::new();
     let answers = "1\r\n{\"q\":\"acme\",\"limit\":1}\r\n2\r\n{\"id\":\"3\"}\r\n0\r\n";
-    insta::assert_snapshot!(
-        sandbox.run_with_input(&format!("record {SAMPLE}"), answers).exits(0).stdout
-    );
+    insta::assert_snapshot!(sandbox.run_with_input(&format!("record {SAMPLE}"), answers).exits(0).stdout);
     sandbox.edit_json(BASELINE, |baseline| baseline["meta"]["recordedAt"] = json!("(now)"));
     insta::assert_snapshot!(format!("{:#}", sandbox.read_json(BASELINE)));
 }
@@ -35,11 +33,8 @@ fn a_mistake_leaves_the_baseline_untouched() {
 fn recording_again_keeps_and_refreshes_the_exchanges() {
     let mut old = replying(text(json!({"n": 1})));
     old["tools"] = json!([tool("t", json!({})), tool("gone", json!({}))]);
-    let sandbox = Sandbox::changed(
-        old,
-        replying(text(json!({"n": 2}))),
-        r#"--call t --call 'gone={"a":1}' --match exact"#,
-    );
+    let sandbox =
+        Sandbox::changed(old, replying(text(json!({"n": 2}))), r#"--call t --call 'gone={"a":1}' --match exact"#);
     sandbox.edit_json(BASELINE, |baseline| {
         (baseline["team"], baseline["exchanges"][0]["note"], baseline["exchanges"][0]["ignore"]) =
             (json!("ours"), json!("keep"), json!(["$.at"]));
@@ -52,11 +47,9 @@ fn recording_again_keeps_and_refreshes_the_exchanges() {
     let baseline = sandbox.read_json(BASELINE);
     let expected = json!({"isError": false, "content": [{"type": "text", "text": "{\"n\":2}"}]});
     let kept = json!({"id": "ex-001", "tool": "t", "input": {}, "matchMode": "exact", "ignore": ["$.at"], "expected": expected, "note": "keep"});
-    let added = json!({"id": "ex-003", "tool": "t", "input": {"b": 2}, "matchMode": "structural", "expected": expected});
-    assert_eq!(
-        [&baseline["exchanges"], &baseline["team"]],
-        [&json!([kept, added]), &json!("ours")]
-    );
+    let added =
+        json!({"id": "ex-003", "tool": "t", "input": {"b": 2}, "matchMode": "structural", "expected": expected});
+    assert_eq!([&baseline["exchanges"], &baseline["team"]], [&json!([kept, added]), &json!("ours")]);
     sandbox.run("check").exits(0);
 }
 
@@ -67,11 +60,8 @@ fn a_baseline_keeps_its_bytes_when_nothing_changed() {
         server["tools"] = names.map(|name| tool(name, json!({}))).into();
         server
     };
-    let sandbox = Sandbox::changed(
-        at("2026-01-01T10:00:00Z", ["t", "u"]),
-        at("2026-01-02T11:11:11Z", ["u", "t"]),
-        "--call t",
-    );
+    let sandbox =
+        Sandbox::changed(at("2026-01-01T10:00:00Z", ["t", "u"]), at("2026-01-02T11:11:11Z", ["u", "t"]), "--call t");
     sandbox.edit_json(BASELINE, |baseline| baseline["meta"]["recordedAt"] = json!("long ago"));
     let before = sandbox.read(BASELINE);
     sandbox.run("record --call t").exits(0).prints("Nothing changed");
@@ -80,9 +70,9 @@ fn a_baseline_keeps_its_bytes_when_nothing_changed() {
 
 #[test]
 fn entries_are_kept_as_sent() {
-    let sent = r#"{"name":"t","x-vendor":{"z":1.50,"a":123456789012345678901234567890},"inputSchema":{"type":"object"}}"#;
-    let sandbox =
-        Sandbox::with_server(json!({"tools": [sent.parse::<serde_json::Value>().unwrap()]}));
+    let sent =
+        r#"{"name":"t","x-vendor":{"z":1.50,"a":123456789012345678901234567890},"inputSchema":{"type":"object"}}"#;
+    let sandbox = Sandbox::with_server(json!({"tools": [sent.parse::<serde_json::Value>().unwrap()]}));
     sandbox.run("record").exits(0);
     assert_eq!(sandbox.read_json(BASELINE)["toolCatalog"][0].to_string(), sent);
 }
@@ -98,18 +88,13 @@ fn an_empty_catalog_is_refused_and_a_malformed_tool_is_recorded_loudly() {
 
 #[test]
 fn a_refused_list_is_left_out_unless_the_baseline_has_entries_in_it() {
-    let refusing =
-        script("prompts/list", json!([[{"error": {"code": -32603, "message": "Broken"}}]]));
+    let refusing = script("prompts/list", json!([[{"error": {"code": -32603, "message": "Broken"}}]]));
     let sandbox = Sandbox::with_server(refusing.clone());
     sandbox.run("record").exits(0).logs("refuses prompts/list");
     assert!(sandbox.read_json(BASELINE).get("prompts").is_none());
     sandbox.run("diff").exits(0).prints("refuses prompts/list");
 
-    let sandbox = Sandbox::changed(
-        json!({"tools": refusing["tools"], "prompts": [{"name": "p"}]}),
-        refusing,
-        "",
-    );
+    let sandbox = Sandbox::changed(json!({"tools": refusing["tools"], "prompts": [{"name": "p"}]}), refusing, "");
     sandbox.run("diff").exits(2).logs("cannot be checked");
     sandbox.run("record").exits(2);
 }

@@ -10,11 +10,8 @@ fn environment_values_are_masked_and_the_baseline_still_passes_with_others() {
     let turn = json!([{"stderr": "token is inherited-1\n"}, {"raw": "log: from-a-flag-2\n"}, {"environment": true}]);
     let mut sandbox = Sandbox::with_server(script("tools/call", json!([turn])));
     sandbox.env.push(("TEST_API_TOKEN", "inherited-1".into()));
-    let run =
-        sandbox.run("record -v --call t --match exact --env TEST_PLACE=from-a-flag-2").exits(0);
-    run.logs("token is [redacted:TEST_API_TOKEN]")
-        .never_shows("inherited-1")
-        .never_shows("from-a-flag-2");
+    let run = sandbox.run("record -v --call t --match exact --env TEST_PLACE=from-a-flag-2").exits(0);
+    run.logs("token is [redacted:TEST_API_TOKEN]").never_shows("inherited-1").never_shows("from-a-flag-2");
     let baseline = sandbox.read(BASELINE);
     assert!(
         baseline.contains("[redacted:TEST_PLACE]")
@@ -31,32 +28,18 @@ fn a_header_or_a_token_in_the_url_is_masked_in_replies_and_errors() {
     let peer = HttpPeer::start(|request, _, _| {
         let echo = format!("{} at {}", request.headers["authorization"], request.path);
         let status = if request.body["params"]["arguments"]["fail"] == true { 500 } else { 200 };
-        request.is("tools/call").then(|| {
-            response(
-                status,
-                "",
-                if status == 200 { request.reply(text(echo)).to_string() } else { echo },
-            )
-        })
+        request
+            .is("tools/call")
+            .then(|| response(status, "", if status == 200 { request.reply(text(echo)).to_string() } else { echo }))
     });
     let sandbox = Sandbox::new();
-    let server = format!(
-        "-v --server {}?api_key=url-secret --header 'Authorization: Bearer header-secret'",
-        peer.url
-    );
-    for (command, code) in [
-        ("connect", 0),
-        ("record --call t", 0),
-        ("check --json", 0),
-        (r#"call --tool t --args '{"fail":true}'"#, 2),
-    ] {
+    let server = format!("-v --server {}?api_key=url-secret --header 'Authorization: Bearer header-secret'", peer.url);
+    for (command, code) in
+        [("connect", 0), ("record --call t", 0), ("check --json", 0), (r#"call --tool t --args '{"fail":true}'"#, 2)]
+    {
         sandbox.run(&format!("{command} {server}")).exits(code).never_shows("-secret");
     }
-    assert!(
-        sandbox
-            .read(BASELINE)
-            .contains("Bearer [redacted:Authorization] at /mcp?api_key=[redacted:api_key]")
-    );
+    assert!(sandbox.read(BASELINE).contains("Bearer [redacted:Authorization] at /mcp?api_key=[redacted:api_key]"));
     sandbox
         .run(&format!("connect --server {} --header 'Bearer header-secret'", peer.url))
         .exits(2)
@@ -73,11 +56,8 @@ fn arguments_get_back_only_what_their_server_is_configured_with() {
     sandbox.write(BASELINE, sandbox.read(BASELINE).replace("ROOT", "OTHER_TOKEN"));
     sandbox.run("check").exits(2).prints("1 not checked");
 
-    let sent: Vec<_> = sandbox
-        .received("tools/call")
-        .iter()
-        .map(|call| call["params"]["arguments"]["path"].clone())
-        .collect();
+    let sent: Vec<_> =
+        sandbox.received("tools/call").iter().map(|call| call["params"]["arguments"]["path"].clone()).collect();
     assert_eq!(sent, ["/srv/one/a", "/srv/two/a"]);
 }
 
@@ -92,10 +72,7 @@ fn control_characters_never_reach_the_terminal() {
         let mut named = tool(&format!("{evil}{suffix}"), json!({evil: {"enum": [evil]}}));
         named["description"] = json!(evil);
         server["tools"] = json!([
-            tool(
-                "t",
-                json!({evil: {"description": format!("{suffix}{evil}"), "pattern": format!("{evil}{suffix}")}})
-            ),
+            tool("t", json!({evil: {"description": format!("{suffix}{evil}"), "pattern": format!("{evil}{suffix}")}})),
             named
         ]);
         server
@@ -112,13 +89,8 @@ fn control_characters_never_reach_the_terminal() {
         "record",
     ] {
         let run = sandbox.run(&format!("{command} -v --color always"));
-        let run = ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\r"]
-            .into_iter()
-            .fold(run, |run, raw| run.never_shows(raw));
+        let run = ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\r"].into_iter().fold(run, |run, raw| run.never_shows(raw));
         assert!(run.stdout.contains("title"), "{command}");
-        assert!(
-            command.starts_with("call") || !run.stdout.contains("\nOverall Verdict: SAFE"),
-            "{command}"
-        );
+        assert!(command.starts_with("call") || !run.stdout.contains("\nOverall Verdict: SAFE"), "{command}");
     }
 }

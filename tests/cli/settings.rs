@@ -7,14 +7,8 @@ use crate::support::{BASELINE, Run, Sandbox, TRAPLINE, script, tool};
 fn settings_are_found_upward_and_their_paths_are_their_own() {
     let sandbox = Sandbox::with_server(json!({"tools": [tool("t", json!({}))]}));
     sandbox.write("src/deep/file", "");
-    Run::of(
-        sandbox
-            .command(TRAPLINE, "record --no-prompt")
-            .current_dir(sandbox.path("src/deep"))
-            .spawn()
-            .unwrap(),
-    )
-    .exits(0);
+    Run::of(sandbox.command(TRAPLINE, "record --no-prompt").current_dir(sandbox.path("src/deep")).spawn().unwrap())
+        .exits(0);
     assert!(sandbox.path(BASELINE).exists());
 }
 
@@ -26,11 +20,8 @@ fn flags_beat_the_environment_which_beats_the_file() {
     sandbox.env.push(("TRAPLINE_PROTOCOL", "2025-03-26".into()));
     sandbox.run("connect").exits(0);
     sandbox.run("connect --protocol 2025-06-18").exits(0);
-    let asked: Vec<_> = sandbox
-        .received("initialize")
-        .iter()
-        .map(|request| request["params"]["protocolVersion"].clone())
-        .collect();
+    let asked: Vec<_> =
+        sandbox.received("initialize").iter().map(|request| request["params"]["protocolVersion"].clone()).collect();
     assert_eq!(asked, ["2024-11-05", "2025-03-26", "2025-06-18"]);
 }
 
@@ -47,7 +38,7 @@ fn mistakes_in_the_settings_are_pointed_at() {
         ("timeout_ms = \"soon\"", "trapline.toml:3:14: invalid type"),
         ("[diff", "trapline.toml:3:6"),
         ("url = \"http://127.0.0.1:9\"", "either a command or a url"),
-        ("env = { A = \"${TEST_UNSET}\" }", "${TEST_UNSET} is used for the server, but is not set"),
+        ("env = { A = \"${TEST_UNSET}\" }", "${TEST_UNSET} is used in the settings, but is not set"),
         ("cwd = \"nowhere\"", "does not exist"),
     ] {
         sandbox.configure(more);
@@ -62,16 +53,11 @@ fn configured_headers_go_to_the_configured_origin_alone() {
     let [ours, other] = [(); 2].map(|()| HttpPeer::start(|_, _, _| None));
     let mut sandbox = Sandbox::new();
     sandbox.env.extend([("URL", ours.url.clone()), ("TOKEN", "secret-token".into())]);
-    sandbox.write(
-        "trapline.toml",
-        "[server]\nurl = \"${URL}\"\nheaders = { Authorization = \"Bearer ${TOKEN}\" }",
-    );
+    sandbox.write("trapline.toml", "[server]\nurl = \"${URL}\"\nheaders = { Authorization = \"Bearer ${TOKEN}\" }");
     sandbox.run("connect").exits(0);
     sandbox.run(&format!("connect --server {}", other.url)).exits(0);
     assert_eq!(ours.received("tools/list")[0].headers["authorization"], "Bearer secret-token");
-    assert!(
-        other.received("POST").iter().all(|request| !request.headers.contains_key("authorization"))
-    );
+    assert!(other.received("POST").iter().all(|request| !request.headers.contains_key("authorization")));
 }
 
 #[test]
@@ -88,25 +74,16 @@ fn several_servers_each_have_a_baseline() {
     sandbox.run("check").exits(0);
 
     settings("crash", "serve --modified");
-    sandbox
-        .run("diff")
-        .exits(1)
-        .prints("two/search: Parameter 'limit' removed")
-        .logs("one: the server exited");
+    sandbox.run("diff").exits(1).prints("two/search: Parameter 'limit' removed").logs("one: the server exited");
 }
 
 #[test]
 fn a_server_can_be_named_from_a_clients_file() {
-    for (file, table) in [
-        (".mcp.json", "mcpServers"),
-        (".cursor/mcp.json", "mcpServers"),
-        (".vscode/mcp.json", "servers"),
-    ] {
+    for (file, table) in
+        [(".mcp.json", "mcpServers"), (".cursor/mcp.json", "mcpServers"), (".vscode/mcp.json", "servers")]
+    {
         let sandbox = Sandbox::new();
-        sandbox.write(
-            "my server.json",
-            script("tools/call", json!([[{"environment": true}]])).to_string(),
-        );
+        sandbox.write("my server.json", script("tools/call", json!([[{"environment": true}]])).to_string());
         let entry = json!({"type": "stdio", "command": "scripted-server", "args": ["${workspaceFolder}/my server.json"], "env": {"TEST_A": "${UNSET:-b}"}});
         sandbox.write(file, format!("{{\n  // Ours\n  \"{table}\": {{\"records\": {entry},}}\n}}"));
         sandbox.run("call --server records --tool t").exits(0).prints(r#""TEST_A": "b""#);

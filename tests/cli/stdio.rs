@@ -20,8 +20,7 @@ fn the_demo_finds_its_break() {
 #[test]
 fn every_revision_is_spoken() {
     for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] {
-        let run = Sandbox::new()
-            .run(&format!("connect --server 'trapline demo serve' --protocol {revision}"));
+        let run = Sandbox::new().run(&format!("connect --server 'trapline demo serve' --protocol {revision}"));
         run.exits(0)
             .prints(&format!("Protocol: {revision} over stdio"))
             .prints("inputs: { q: string, limit: integer }");
@@ -31,25 +30,20 @@ fn every_revision_is_spoken() {
 #[test]
 fn a_server_that_ignores_the_probe_or_dies_of_it_is_still_reached() {
     for turn in [json!([]), json!([{"exit": 1}]), json!([{"result": {}}])] {
-        Sandbox::with_server(script("server/discover", json!([turn])))
-            .run("connect")
-            .exits(0)
-            .prints("2025-11-25");
+        Sandbox::with_server(script("server/discover", json!([turn]))).run("connect").exits(0).prints("2025-11-25");
     }
 }
 
 #[test]
 fn a_refusal_that_names_revisions_is_followed_or_explained() {
-    let refusal = |supported| json!([[{"error": {"code": -32022, "message": "No", "data": {"supported": [supported]}}}]]);
+    let refusal =
+        |supported| json!([[{"error": {"code": -32022, "message": "No", "data": {"supported": [supported]}}}]]);
     let sandbox = Sandbox::with_server(script("server/discover", refusal("2025-03-26")));
     sandbox.run("connect").exits(0);
     assert_eq!(sandbox.received("initialize")[0]["params"]["protocolVersion"], "2025-03-26");
 
     sandbox.serve(json!({"on": {"server/discover": refusal("2099-01-01"), "initialize": [[{"error": {"code": -32601, "message": "No"}}]]}}));
-    sandbox
-        .run("connect")
-        .exits(2)
-        .logs(r#"no protocol revision is shared: the server has ["2099-01-01"]"#);
+    sandbox.run("connect").exits(2).logs(r#"no protocol revision is shared: the server has ["2099-01-01"]"#);
 }
 
 #[test]
@@ -67,11 +61,7 @@ fn page(names: &[&str], cursor: Value) -> Value {
 
 #[test]
 fn pages_are_joined_and_their_overlap_dropped() {
-    let pages = json!([
-        page(&["a", "b"], json!("x")),
-        page(&["b", "c"], json!("")),
-        page(&["d"], json!(""))
-    ]);
+    let pages = json!([page(&["a", "b"], json!("x")), page(&["b", "c"], json!("")), page(&["d"], json!(""))]);
     let run = Sandbox::with_server(script("tools/list", pages)).run("connect --json").exits(0);
     assert_eq!(run.column("tools", "name"), ["a", "b", "c", "d"]);
 }
@@ -98,10 +88,7 @@ fn a_partial_list_is_never_a_result() {
 #[test]
 fn a_reply_with_another_id_is_never_taken() {
     let other = json!({"raw": format!("{}\n", json!({"jsonrpc": "2.0", "id": 999, "result": text("wrong")}))});
-    let sandbox = Sandbox::with_server(script(
-        "tools/call",
-        json!([[other, other, {"result": text("right")}]]),
-    ));
+    let sandbox = Sandbox::with_server(script("tools/call", json!([[other, other, {"result": text("right")}]])));
     let run = sandbox.run("call --tool t").exits(0).prints("right").never_shows("wrong");
     assert_eq!(run.stderr.matches("an id that no request had").count(), 1);
 }
@@ -125,29 +112,20 @@ fn a_legacy_servers_requests_are_answered() {
 
 #[test]
 fn a_modern_server_gets_its_input_over_several_rounds() {
-    let needs = json!([{"error": {"code": -32021, "message": "No", "data": {"requiredCapabilities": {"elicitation": {}}}}}]);
+    let needs =
+        json!([{"error": {"code": -32021, "message": "No", "data": {"requiredCapabilities": {"elicitation": {}}}}}]);
     let asks = json!([{"result": {"resultType": "input_required", "requestState": "s1", "inputRequests": {"k": {"method": "elicitation/create"}}}}]);
     let waits = json!([{"result": {"resultType": "input_required", "requestState": "s2"}}]);
-    let sandbox = Sandbox::with_server(modern(
-        "tools/call",
-        json!([needs, asks, waits, [{"result": text("done")}]]),
-    ));
+    let sandbox = Sandbox::with_server(modern("tools/call", json!([needs, asks, waits, [{"result": text("done")}]])));
     sandbox.run("call --tool t").exits(0).prints("done");
 
-    let params: Vec<_> =
-        sandbox.received("tools/call").into_iter().map(|call| call["params"].clone()).collect();
-    assert_eq!(
-        params[1]["_meta"]["io.modelcontextprotocol/clientCapabilities"],
-        json!({"elicitation": {}})
-    );
+    let params: Vec<_> = sandbox.received("tools/call").into_iter().map(|call| call["params"].clone()).collect();
+    assert_eq!(params[1]["_meta"]["io.modelcontextprotocol/clientCapabilities"], json!({"elicitation": {}}));
     assert_eq!(
         [&params[2]["requestState"], &params[2]["inputResponses"]],
         [&json!("s1"), &json!({"k": {"action": "decline"}})]
     );
-    assert_eq!(
-        [&params[3]["requestState"], &params[3]["inputResponses"]],
-        [&json!("s2"), &Value::Null]
-    );
+    assert_eq!([&params[3]["requestState"], &params[3]["inputResponses"]], [&json!("s2"), &Value::Null]);
 
     sandbox.serve(modern("tools/call", json!([waits])));
     sandbox.run("call --tool t").exits(2).logs("after 16 rounds");
@@ -155,8 +133,7 @@ fn a_modern_server_gets_its_input_over_several_rounds() {
 
 #[test]
 fn a_tool_that_requires_a_task_is_called_as_one() {
-    let mut server =
-        script("tools/call", json!([[{"result": {"task": {"taskId": "7", "status": "working"}}}]]));
+    let mut server = script("tools/call", json!([[{"result": {"task": {"taskId": "7", "status": "working"}}}]]));
     server["tools"][0]["execution"] = json!({"taskSupport": "required"});
     server["capabilities"] = json!({"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}});
     server["on"]["tasks/result"] = json!([[{"result": text("finished")}]]);
@@ -195,10 +172,7 @@ fn a_call_that_times_out_is_cancelled_even_under_a_flood() {
             .run("call --tool t --timeout 2s --startup-timeout 1m")
             .exits(2)
             .logs("no reply to tools/call within 2s");
-        assert_eq!(
-            sandbox.received("notifications/cancelled").len(),
-            usize::from(turn == json!([]))
-        );
+        assert_eq!(sandbox.received("notifications/cancelled").len(), usize::from(turn == json!([])));
     }
 }
 
@@ -207,17 +181,11 @@ fn call_takes_its_arguments_from_a_flag_a_file_or_stdin() {
     let sandbox = Sandbox::with_server(replying(text(r#"{"total":2}"#)));
     let arguments = r#"{"big":12345678901234567890.10}"#;
     sandbox.write("arguments.json", format!("\u{feff}{arguments}\r\n"));
-    sandbox
-        .run(&format!("call --tool t --args '{arguments}'"))
-        .exits(0)
-        .prints("{\n  \"total\": 2\n}\n");
+    sandbox.run(&format!("call --tool t --args '{arguments}'")).exits(0).prints("{\n  \"total\": 2\n}\n");
     sandbox.run("call --tool t --args @arguments.json").exits(0);
     sandbox.run_with_input("call --tool t --args -", arguments).exits(0);
-    let sent: Vec<_> = sandbox
-        .received("tools/call")
-        .iter()
-        .map(|call| call["params"]["arguments"].to_string())
-        .collect();
+    let sent: Vec<_> =
+        sandbox.received("tools/call").iter().map(|call| call["params"]["arguments"].to_string()).collect();
     assert_eq!(sent, [arguments; 3]);
 }
 

@@ -123,14 +123,8 @@ fn rows_read_the_same_however_they_were_saved() {
     let rows = json!([{"name": "Zoë, ${x}", "zip": "01234", "price": 1.5, "ok": true}]);
     for (from, contents) in [
         ("CSV \"rows\"", "name,zip,price,ok\n\"Zoë, ${x}\",01234,1.5,true".as_bytes()),
-        (
-            "CSV \"rows\"",
-            b"sep=;\r\nname; zip;price;ok;\r\nZo\xeb, ${x};01234;1,5;TRUE;\r\n;;;;\r\n",
-        ),
-        (
-            "CSV \"rows\"",
-            "\u{feff}name\tzip\tprice\tok\n\nZoë, ${x}\t01234\t1.5\ttrue\n".as_bytes(),
-        ),
+        ("CSV \"rows\"", b"sep=;\r\nname; zip;price;ok;\r\nZo\xeb, ${x};01234;1,5;TRUE;\r\n;;;;\r\n"),
+        ("CSV \"rows\"", "\u{feff}name\tzip\tprice\tok\n\nZoë, ${x}\t01234\t1.5\ttrue\n".as_bytes()),
         ("JSON \"rows\" at \"data\"", json!({ "data": rows }).to_string().as_bytes()),
         ("YAML \"rows\"", "- {name: 'Zoë, ${x}', zip: 01234, price: 1.5, ok: true}".as_bytes()),
     ] {
@@ -155,11 +149,11 @@ Data source: "sheet"
 Test: "Adds"
   Cal tool "add" with:
     a: 1
-  Expect "sum" equal 3
+  Expect "sum" eqals 3
   Expect sum equals 3
   Expect "sum" is a nubmer
   Expect "sum" matches snapshoot "s"
-  Expect "sum" is roughly
+  Expect "sum" is not greater than 5
   Expect "sum" has many items
 
 Test "Saves"
@@ -182,33 +176,19 @@ Test "Saves"
 
 #[test]
 fn what_would_never_end_is_refused() {
-    let bomb: String = (1..30)
-        .map(|n| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", ")))
-        .collect();
-    let doubling: String = (1..30)
-        .map(|n| format!("Flow: f{n}\n Use flow \"f{0}\"\n Use flow \"f{0}\"\n", n - 1))
-        .collect();
+    let bomb: String =
+        (1..30).map(|n| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", "))).collect();
+    let doubling: String =
+        (1..30).map(|n| format!("Flow: f{n}\n Use flow \"f{0}\"\n Use flow \"f{0}\"\n", n - 1)).collect();
     for (name, contents, cause) in [
         ("a.yaml", format!("a0: &a0 x\n{bomb}"), "aliases repeat over the limit"),
         ("a.yaml", "- ".repeat(100_000), "nested over the limit"),
         ("a.json", "[".repeat(200) + &"]".repeat(200), "nested over the limit"),
-        (
-            "a.mcpr",
-            "Import flows from \"b.mcpr\"".into(),
-            "b.mcpr:1:19: this import goes round in a cycle",
-        ),
+        ("a.mcpr", "Import flows from \"b.mcpr\"".into(), "b.mcpr:1:19: this import goes round in a cycle"),
         ("a.mcpr", "Flow: f\n Use flow \"f\"".into(), "may not use itself"),
         ("a.mcpr", format!("Flow: f0\n List tasks\n{doubling}"), "over the limit of 10000 steps"),
-        (
-            "a.mcpr",
-            "Test: a\n After: b\n List tasks\nTest: b\n After: a\n List tasks".into(),
-            "in a cycle",
-        ),
-        (
-            "a.mcpr",
-            "Test: a\n List tasks\nTest: A\n List tasks".into(),
-            "another test has the id 'a'",
-        ),
+        ("a.mcpr", "Test: a\n After: b\n List tasks\nTest: b\n After: a\n List tasks".into(), "in a cycle"),
+        ("a.mcpr", "Test: a\n List tasks\nTest: A\n List tasks".into(), "another test has the id 'a'"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("b.mcpr", "Import flows from \"./a.mcpr\"");

@@ -12,10 +12,7 @@ pub(crate) fn with_suite(server: Value, suite: &str) -> Sandbox {
 
 fn statuses(run: &Run) -> String {
     let ids = run.column("tests", "id").into_iter();
-    ids.zip(run.column("tests", "status"))
-        .map(|(id, status)| format!("{id}:{status}"))
-        .collect::<Vec<_>>()
-        .join(" ")
+    ids.zip(run.column("tests", "status")).map(|(id, status)| format!("{id}:{status}")).collect::<Vec<_>>().join(" ")
 }
 
 fn called(sandbox: &Sandbox, field: &str) -> Vec<Value> {
@@ -28,9 +25,8 @@ fn failing() -> Value {
 
 #[test]
 fn an_error_passes_only_where_it_is_expected() {
-    let test = |name: &str, lines: &str| {
-        format!("Test: {name}\n  Call tool \"t\"\n  {}\n", lines.replace("; ", "\n  "))
-    };
+    let test =
+        |name: &str, lines: &str| format!("Test: {name}\n  Call tool \"t\"\n  {}\n", lines.replace("; ", "\n  "));
     let suite = [
         test("silent", ""),
         test("other", "Expect \"content\" exists"),
@@ -40,39 +36,27 @@ fn an_error_passes_only_where_it_is_expected() {
         test("code", "Expect error code 0"),
     ];
     let run = with_suite(replying(failing()), &suite.concat()).run("test a.mcpr --json").exits(1);
-    assert_eq!(
-        statuses(&run),
-        "silent:failed other:failed stated:passed flag:passed whole:failed code:failed"
-    );
+    assert_eq!(statuses(&run), "silent:failed other:failed stated:passed flag:passed whole:failed code:failed");
 
-    let suite = [
-        test("none", "Expect an error"),
-        test("kept", "Expect \"content\" has 9 items; Expect it succeeds"),
-    ];
-    let run =
-        with_suite(replying(text("fine")), &suite.concat()).run("test a.mcpr --json").exits(1);
+    let suite = [test("none", "Expect an error"), test("kept", "Expect \"content\" has 9 items; Expect it succeeds")];
+    let run = with_suite(replying(text("fine")), &suite.concat()).run("test a.mcpr --json").exits(1);
     assert_eq!(statuses(&run), "none:failed kept:failed");
 }
 
 #[test]
 fn a_crash_or_a_silence_is_no_expected_error() {
-    for (turn, cause) in [
-        (json!([{"stderr": "boom\n"}, {"exit": 3}]), "boom"),
-        (json!([]), "no reply to tools/call within 200ms"),
-    ] {
+    for (turn, cause) in
+        [(json!([{"stderr": "boom\n"}, {"exit": 3}]), "boom"), (json!([]), "no reply to tools/call within 200ms")]
+    {
         let suite = "Test: a\n  Call tool \"t\"\n  Wait up to 200 ms\n  Expect an error\n";
-        with_suite(script("tools/call", json!([turn])), suite)
-            .run("test a.mcpr")
-            .exits(1)
-            .prints(cause);
+        with_suite(script("tools/call", json!([turn])), suite).run("test a.mcpr").exits(1).prints(cause);
     }
 }
 
 #[test]
 fn a_failure_shows_its_line_and_what_the_reply_has() {
     let suite = "Test: Totals\n  Call tool \"t\"\n  Expect \"structuredContent.totl\" equals 3\n  Expect \"structuredContent.total\" equals \"3\"\n  Expect \"structuredContent\" equals {total: 4}\n";
-    let sandbox =
-        with_suite(replying(json!({"content": [], "structuredContent": {"total": 3}})), suite);
+    let sandbox = with_suite(replying(json!({"content": [], "structuredContent": {"total": 3}})), suite);
     insta::assert_snapshot!(sandbox.run("test a.mcpr").exits(1).stdout);
 }
 
@@ -90,10 +74,7 @@ Test: a
   Call tool "drop-${id}"
 "#;
     let sandbox = with_suite(replying(text("7")), suite);
-    assert_eq!(
-        sandbox.run("test a.mcpr --json").exits(1).column("results", "rule"),
-        ["expectation-failed"]
-    );
+    assert_eq!(sandbox.run("test a.mcpr --json").exits(1).column("results", "rule"), ["expectation-failed"]);
     assert_eq!(called(&sandbox, "name"), ["make", "drop-7"]);
 }
 
@@ -127,16 +108,10 @@ fn a_test_runs_after_its_dependency_and_on_its_own_connection() {
         ("--shard 1/2", "first:passed last:passed"),
         ("--shard 2/2", "alone:passed"),
     ] {
-        assert_eq!(
-            statuses(&sandbox.run(&format!("test a.mcpr --json {flags}")).exits(0)),
-            expected
-        );
+        assert_eq!(statuses(&sandbox.run(&format!("test a.mcpr --json {flags}")).exits(0)), expected);
     }
     sandbox.serve(replying(failing()));
-    assert_eq!(
-        statuses(&sandbox.run("test a.mcpr --json --filter last").exits(1)),
-        "first:failed last:blocked"
-    );
+    assert_eq!(statuses(&sandbox.run("test a.mcpr --json --filter last").exits(1)), "first:failed last:blocked");
 }
 
 #[test]
@@ -144,24 +119,14 @@ fn what_did_not_run_is_no_pass() {
     let sandbox = with_suite(replying(text("ok")), CHAIN);
     sandbox.run("test a.mcpr --filter nothing").exits(2).logs("no test ran");
     sandbox.run("test a.mcpr --shard 3/3").exits(2).logs("no test ran");
-    let run = sandbox
-        .run("test a.mcpr --json --server 'echo started >> starts; exit 4'")
-        .exits(2)
-        .logs("status 4");
+    let run = sandbox.run("test a.mcpr --json --server 'echo started >> starts; exit 4'").exits(2).logs("status 4");
     assert_eq!(statuses(&run), "first:unchecked last:unchecked alone:unchecked");
-    assert_eq!(
-        sandbox.read("starts").lines().count(),
-        2,
-        "one test tries both eras, and the others do not wait"
-    );
+    assert_eq!(sandbox.read("starts").lines().count(), 2, "one test tries both eras, and the others do not wait");
 
     for (suite, cause) in [
         ("", "no test ran"),
         ("Test: b\n Require: logging\n List tasks", "every test was skipped"),
-        (
-            "Test: b\n Call tool \"${env.TEST_UNSET}\"",
-            "b.mcpr:2:2: the environment variable TEST_UNSET is not set",
-        ),
+        ("Test: b\n Call tool \"${env.TEST_UNSET}\"", "b.mcpr:2:2: the environment variable TEST_UNSET is not set"),
     ] {
         sandbox.write("b.mcpr", suite);
         sandbox.run("test a.mcpr b.mcpr").exits(2).logs(cause);
@@ -192,10 +157,7 @@ Test: use
     sandbox.run("test b.mcpr --state-in state.json").exits(0);
     assert_eq!(
         called(&sandbox, "arguments"),
-        [
-            json!({"values": [["007", "1.5"], {"eu": "007", "us": "1.5"}, "007"]}),
-            json!({"values": "1.5"})
-        ]
+        [json!({"values": [["007", "1.5"], {"eu": "007", "us": "1.5"}, "007"]}), json!({"values": "1.5"})]
     );
 }
 
@@ -214,9 +176,20 @@ fn a_command_starts_where_the_file_that_it_names_is() {
     let sandbox = Sandbox::with_server(replying(text("root")));
     sandbox.write("qa/own.json", replying(text("beside")).to_string());
     for (file, word) in [("server.json", "root"), ("own.json", "beside")] {
-        sandbox.write("qa/a.mcpr", format!("Server: scripted-server {file}\nTest: a\n Call tool \"t\"\n Expect \"content[0].text\" is {word}"));
+        sandbox.write(
+            "qa/a.mcpr",
+            format!("Server: scripted-server {file}\nTest: a\n Call tool \"t\"\n Expect \"content[0].text\" is {word}"),
+        );
         sandbox.run("test qa").exits(0);
     }
+}
+
+#[test]
+fn a_folder_gives_all_its_suites_and_nothing_else() {
+    let sandbox = with_suite(replying(text("ok")), "Import flows from \"flows.mcpr\"\nTest: a\n Use flow \"f\"");
+    sandbox.write("flows.mcpr", "Flow: f\n Call tool \"t\"");
+    sandbox.write("more/b.yaml", "tests:\n  - { name: b, skip: no, steps: [{ request: { method: nothing } }] }");
+    assert_eq!(statuses(&sandbox.run("test . --json").exits(1)), "a:passed b:failed");
 }
 
 #[test]
@@ -224,11 +197,7 @@ fn check_runs_the_suites_and_a_branch_cannot_weaken_them() {
     let suite = "Test: a\n  Call tool \"t\"\n  Expect \"content[0].text\" equals ok\n";
     let sandbox = with_suite(replying(text("ok")), suite);
     sandbox.configure("[suites]\nfiles = [\"*.mcpr\"]");
-    sandbox
-        .run("check --fail-on any")
-        .exits(0)
-        .prints("Suites: 1 passed, 0 failed")
-        .never_shows("Results");
+    sandbox.run("check --fail-on any").exits(0).prints("Suites: 1 passed, 0 failed").never_shows("Results");
     sandbox.run("record --no-prompt").exits(0);
     sandbox.commit();
 
@@ -237,10 +206,7 @@ fn check_runs_the_suites_and_a_branch_cannot_weaken_them() {
     sandbox.write("a.mcpr", suite.replace("equals ok", "exists"));
     sandbox.run("check").exits(0);
     sandbox.run("check --base HEAD").exits(1).prints("this branch changes a.mcpr");
-    sandbox
-        .run("check --base HEAD --approve-baseline")
-        .exits(0)
-        .prints("this branch changes a.mcpr");
+    sandbox.run("check --base HEAD --approve-baseline").exits(0).prints("this branch changes a.mcpr");
     sandbox.configure("");
     sandbox.run("check --base HEAD").exits(1);
 }

@@ -17,18 +17,13 @@ const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/servers")
 
 /// A file that `scripts/test-real` installed.
 fn peer(path: &str) -> String {
-    format!(
-        "{}/{path}",
-        std::env::var("TRAPLINE_PEERS").expect("run these tests with scripts/test-real")
-    )
+    format!("{}/{path}", std::env::var("TRAPLINE_PEERS").expect("run these tests with scripts/test-real"))
 }
 
 /// Starts a server on a free port, and returns it with its origin once it listens.
 fn listening(command: impl FnOnce(u16) -> Command) -> (Background, String) {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let server = Background(
-        command(address.port()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
-    );
+    let server = Background(command(address.port()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     wait_until("the server listens", || TcpStream::connect(address).is_ok());
     (server, format!("http://{address}"))
 }

@@ -15,21 +15,15 @@ pub(crate) fn sample_over_http(flags: &str) -> (Background, String) {
 pub(crate) fn run_page(name: &str, mut sandbox: Sandbox) {
     let (_server, url) = sample_over_http("");
     sandbox.env.push(("BOOK_URL", url));
-    let page = std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR")))
-        .unwrap()
-        .replace("\r\n", "\n");
-    let blocks =
-        page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    let page =
+        std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap().replace("\r\n", "\n");
+    let blocks = page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
     let mut commands = 0;
     for (info, body) in blocks {
         if let Some((_, file)) = info.split_once(" file=") {
             sandbox.write(file, format!("{body}\n"));
         } else if info == "console" {
-            commands += format!("\n{body}")
-                .split("\n$ ")
-                .skip(1)
-                .map(|example| run_example(example, &sandbox))
-                .count();
+            commands += format!("\n{body}").split("\n$ ").skip(1).map(|example| run_example(example, &sandbox)).count();
         }
     }
     assert!(commands > 0, "{name} has no command");
@@ -38,18 +32,14 @@ pub(crate) fn run_page(name: &str, mut sandbox: Sandbox) {
 fn run_example(example: &str, sandbox: &Sandbox) {
     let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
     let (command, code) = line.split_once("# exits ").unwrap_or((line, "0"));
-    let (input, command) = command
-        .strip_prefix("echo ")
-        .and_then(|rest| rest.split_once(" | "))
-        .unwrap_or(("", command));
+    let (input, command) =
+        command.strip_prefix("echo ").and_then(|rest| rest.split_once(" | ")).unwrap_or(("", command));
     let run = sandbox.run_with_input(command.strip_prefix("trapline ").unwrap(), input);
     assert_eq!(run.code, code.parse().ok(), "{command}\n{}{}", run.stdout, run.stderr);
     let stdout = run.stdout;
     let mut printed = stdout.lines();
     for line in expected.lines() {
-        let is_it = |actual: &str| {
-            line.strip_suffix('…').map_or(actual == line, |start| actual.starts_with(start))
-        };
+        let is_it = |actual: &str| line.strip_suffix('…').map_or(actual == line, |start| actual.starts_with(start));
         assert!(printed.any(is_it), "expected the line {line:?} in:\n{stdout}");
     }
 }

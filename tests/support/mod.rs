@@ -58,23 +58,13 @@ impl Sandbox {
 
     /// Writes the settings: the scripted server, and then `more`.
     pub(crate) fn configure(&self, more: &str) {
-        self.write(
-            "trapline.toml",
-            format!("[server]\ncommand = \"scripted-server server.json\"\n{more}"),
-        );
+        self.write("trapline.toml", format!("[server]\ncommand = \"scripted-server server.json\"\n{more}"));
     }
 
     /// The messages that the scripted server got with this method, or the responses for `""`.
     pub(crate) fn received(&self, method: &str) -> Vec<Value> {
-        let messages = self
-            .read("server.json.log")
-            .lines()
-            .map(|line| line.parse().unwrap())
-            .collect::<Vec<Value>>();
-        messages
-            .into_iter()
-            .filter(|message| message["method"].as_str().unwrap_or_default() == method)
-            .collect()
+        let messages = self.read("server.json.log").lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>();
+        messages.into_iter().filter(|message| message["method"].as_str().unwrap_or_default() == method).collect()
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -109,9 +99,9 @@ impl Sandbox {
             .chain(self.path.clone())
             .chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
-        for (name, _) in std::env::vars().filter(|(name, _)| {
-            ["TRAPLINE_", "GIT_", "CLICOLOR"].iter().any(|start| name.starts_with(start))
-        }) {
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| ["TRAPLINE_", "GIT_", "CLICOLOR"].iter().any(|start| name.starts_with(start)))
+        {
             command.env_remove(name);
         }
         command.args(shell_words::split(args).unwrap()).current_dir(self.folder.path());
@@ -147,8 +137,7 @@ impl Sandbox {
 impl Run {
     pub(crate) fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: output.status.code(), stdout, stderr }
     }
 
@@ -172,10 +161,7 @@ impl Run {
 
     #[track_caller]
     pub(crate) fn never_shows(self, text: &str) -> Self {
-        self.ensure(
-            !self.stdout.contains(text) && !self.stderr.contains(text),
-            &format!("no {text:?}"),
-        );
+        self.ensure(!self.stdout.contains(text) && !self.stderr.contains(text), &format!("no {text:?}"));
         self
     }
 

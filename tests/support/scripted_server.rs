@@ -73,8 +73,7 @@ fn ordinary_reply(script: &Value, method: &str) -> Value {
 
 fn act(action: &Value, id: &Value) -> io::Result<()> {
     let repeat = |stream: &mut dyn Write, text: &str| {
-        (0..action["times"].as_u64().unwrap_or(1))
-            .try_for_each(|_| stream.write_all(text.as_bytes()))?;
+        (0..action["times"].as_u64().unwrap_or(1)).try_for_each(|_| stream.write_all(text.as_bytes()))?;
         stream.flush()
     };
     if let Some(code) = action["exit"].as_i64() {
@@ -84,8 +83,7 @@ fn act(action: &Value, id: &Value) -> io::Result<()> {
     } else if let Some(text) = action["stderr"].as_str() {
         repeat(&mut io::stderr(), text)
     } else if action["environment"] == true {
-        let variables: Value =
-            std::env::vars().filter(|(name, _)| name.starts_with("TEST_")).collect();
+        let variables: Value = std::env::vars().filter(|(name, _)| name.starts_with("TEST_")).collect();
         act(&json!({"result": {"content": [{"type": "text", "text": variables.to_string()}]}}), id)
     } else {
         let mut reply = action.clone();

@@ -82,17 +82,12 @@ impl Client {
             match result["resultType"].as_str() {
                 Some("input_required") => self.prepare_next_round(&result, &mut params)?,
                 Some(other) if other != "complete" && self.connection.is_modern() => {
-                    return Err(Error::Protocol(format!(
-                        "the reply to {method} has the unknown resultType '{other}'"
-                    )));
+                    return Err(Error::Protocol(format!("the reply to {method} has the unknown resultType '{other}'")));
                 }
                 _ => return Ok(result),
             }
         }
-        Err(Error::Protocol(format!(
-            "{method} still asked for input after {} rounds",
-            limits::INPUT_ROUNDS
-        )))
+        Err(Error::Protocol(format!("{method} still asked for input after {} rounds", limits::INPUT_ROUNDS)))
     }
 
     async fn request_in_session(
@@ -103,22 +98,14 @@ impl Client {
     ) -> Result<Value, Error> {
         let mut reply = self.request_once(method, params, headers).await;
         if matches!(reply, Reply::SessionExpired) {
-            self.connection
-                .options
-                .observer
-                .quirk("ended its session early, so a new one was opened");
+            self.connection.options.observer.quirk("ended its session early, so a new one was opened");
             self.server = handshake::renew(&mut self.connection, &self.server.revision).await?;
             reply = self.request_once(method, params, headers).await;
         }
         reply.into_result()
     }
 
-    async fn request_once(
-        &mut self,
-        method: &str,
-        params: &Value,
-        headers: &[(String, String)],
-    ) -> Reply {
+    async fn request_once(&mut self, method: &str, params: &Value, headers: &[(String, String)]) -> Reply {
         // A server that is only listing has nothing to ask, so a diff needs no second connection.
         if !self.connection.is_modern() && !method.ends_with("/list") {
             self.connection.transport.listen().await;
@@ -129,11 +116,7 @@ impl Client {
     fn concede_capabilities(&mut self, error: &RpcError) -> bool {
         let required = error.data.as_ref().filter(|_| error.code == RpcError::MISSING_CAPABILITY);
         let required = required.and_then(|data| data["requiredCapabilities"].as_object());
-        required
-            .into_iter()
-            .flat_map(Map::keys)
-            .filter(|name| self.connection.options.answers.concede(name))
-            .count()
+        required.into_iter().flat_map(Map::keys).filter(|name| self.connection.options.answers.concede(name)).count()
             > 0
     }
 
@@ -143,11 +126,7 @@ impl Client {
         for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
             let method = request["method"].as_str().unwrap_or_default();
             answers.concede(method.split('/').next().unwrap_or_default());
-            let unscripted = || {
-                Error::Invalid(format!(
-                    "the server asks for {method}, and no answer to that is set"
-                ))
-            };
+            let unscripted = || Error::Invalid(format!("the server asks for {method}, and no answer to that is set"));
             responses.insert(key.clone(), answers.answer(method).ok_or_else(unscripted)?);
         }
         if let Some(params) = params.as_object_mut() {

@@ -31,10 +31,9 @@ impl Reply {
         match self {
             Self::Result(result) => Ok(result),
             Self::Failed(error) => Err(error),
-            Self::SessionExpired => Err(Error::Http {
-                status: 404,
-                detail: "it does not know a session that it has just opened".into(),
-            }),
+            Self::SessionExpired => {
+                Err(Error::Http { status: 404, detail: "it does not know a session that it has just opened".into() })
+            }
         }
     }
 }
@@ -70,12 +69,7 @@ impl Connection {
     }
 
     /// Sends a request and waits for its reply. One that times out is cancelled.
-    pub(crate) async fn request(
-        &mut self,
-        method: &str,
-        params: Value,
-        headers: &[(String, String)],
-    ) -> Reply {
+    pub(crate) async fn request(&mut self, method: &str, params: Value, headers: &[(String, String)]) -> Reply {
         let after = self.options.timeout;
         let deadline = Instant::now() + after;
         let id = self.start(method, params, headers).await;
@@ -87,41 +81,28 @@ impl Connection {
     }
 
     /// Sends a request and returns its id.
-    pub(crate) async fn start(
-        &mut self,
-        method: &str,
-        mut params: Value,
-        headers: &[(String, String)],
-    ) -> u64 {
+    pub(crate) async fn start(&mut self, method: &str, mut params: Value, headers: &[(String, String)]) -> u64 {
         self.last_id += 1;
         let mut headers = headers.to_vec();
         if let Era::Modern(revision) = self.era {
             headers.extend(request_headers::for_method(method, &params));
-            if let Some(meta) = params
-                .as_object_mut()
-                .and_then(|params| params.entry("_meta").or_insert(json!({})).as_object_mut())
+            if let Some(meta) =
+                params.as_object_mut().and_then(|params| params.entry("_meta").or_insert(json!({})).as_object_mut())
             {
-                let mut set =
-                    |key: &str, value| meta.insert(format!("io.modelcontextprotocol/{key}"), value);
+                let mut set = |key: &str, value| meta.insert(format!("io.modelcontextprotocol/{key}"), value);
                 set("protocolVersion", json!(revision.as_str()));
                 set("clientCapabilities", self.options.answers.capabilities());
                 set("clientInfo", client_info());
                 self.log_level.iter().for_each(|level| _ = set("logLevel", json!(level)));
             }
         }
-        let message =
-            json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });
+        let message = json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });
         self.send(Some(self.last_id), message, headers).await;
         self.last_id
     }
 
     pub(crate) async fn notify(&mut self, method: &str, params: Value) {
-        self.send(
-            None,
-            json!({ "jsonrpc": "2.0", "method": method, "params": params }),
-            Vec::new(),
-        )
-        .await;
+        self.send(None, json!({ "jsonrpc": "2.0", "method": method, "params": params }), Vec::new()).await;
     }
 
     async fn send(&mut self, id: Option<u64>, message: Value, mut headers: Vec<(String, String)>) {
@@ -180,25 +161,16 @@ impl Connection {
         match (message, awaited) {
             (Message::Response { id, outcome }, Some(ours)) => {
                 if !id.is_u64() {
-                    observer.quirk_with(
-                        "changes the JSON type of request ids",
-                        &format!("{ours} came back as {id}"),
-                    );
+                    observer.quirk_with("changes the JSON type of request ids", &format!("{ours} came back as {id}"));
                 }
-                return Some((
-                    ours,
-                    outcome.map_or_else(|error| Reply::Failed(Error::Rpc(error)), Reply::Result),
-                ));
+                return Some((ours, outcome.map_or_else(|error| Reply::Failed(Error::Rpc(error)), Reply::Result)));
             }
             (Message::Response { .. }, None) if is_late => {}
             (Message::Response { id: Value::Null, outcome: Err(error) }, None) => {
                 observer.quirk_with("sent an error that belongs to no request", &error.to_string());
             }
             (Message::Response { id, .. }, None) => {
-                observer.quirk_with(
-                    "sent a reply with an id that no request had, which is ignored",
-                    &id.to_string(),
-                );
+                observer.quirk_with("sent a reply with an id that no request had, which is ignored", &id.to_string());
             }
             (Message::Request { id, method }, _) => self.answer(id, &method).await,
             (Message::Notification { method, params }, _) if self.options.keeps_notifications => {
@@ -213,15 +185,11 @@ impl Connection {
         let response = match self.options.answers.answer(method) {
             Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
             // Only clients send these, so this is the server logging one of ours.
-            None if method == "initialize"
-                || method == "server/discover"
-                || method.starts_with("tools/") =>
-            {
+            None if method == "initialize" || method == "server/discover" || method.starts_with("tools/") => {
                 return self.options.observer.quirk("repeats our requests on its output");
             }
             None => {
-                let error =
-                    json!({ "code": RpcError::METHOD_NOT_FOUND, "message": "Method not found" });
+                let error = json!({ "code": RpcError::METHOD_NOT_FOUND, "message": "Method not found" });
                 json!({ "jsonrpc": "2.0", "id": id, "error": error })
             }
         };
@@ -230,14 +198,9 @@ impl Connection {
 
     pub(crate) async fn cancel(&mut self, id: u64, method: &str) {
         self.transport.abandon_request();
-        let closing_cancels =
-            self.is_modern() && matches!(self.transport, Transport::Streamable(_));
+        let closing_cancels = self.is_modern() && matches!(self.transport, Transport::Streamable(_));
         if method != "initialize" && !closing_cancels {
-            self.notify(
-                "notifications/cancelled",
-                json!({ "requestId": id, "reason": "No longer awaited" }),
-            )
-            .await;
+            self.notify("notifications/cancelled", json!({ "requestId": id, "reason": "No longer awaited" })).await;
         }
     }
 

@@ -71,9 +71,6 @@ impl RpcError {
 
     /// Only a server of revision 2026-07-28 or later uses these codes.
     pub(crate) fn is_modern(&self) -> bool {
-        matches!(
-            self.code,
-            Self::HEADER_MISMATCH | Self::MISSING_CAPABILITY | Self::UNSUPPORTED_REVISION
-        )
+        matches!(self.code, Self::HEADER_MISMATCH | Self::MISSING_CAPABILITY | Self::UNSUPPORTED_REVISION)
     }
 }

@@ -28,17 +28,12 @@ pub struct ServerInfo {
 impl ServerInfo {
     fn read(result: &Value, revision: &str) -> Self {
         let text = |value: &Value| value.as_str().map(str::to_owned);
-        let identity = result["_meta"]
-            .get("io.modelcontextprotocol/serverInfo")
-            .unwrap_or(&result["serverInfo"]);
+        let identity = result["_meta"].get("io.modelcontextprotocol/serverInfo").unwrap_or(&result["serverInfo"]);
         Self {
             name: text(&identity["name"]),
             version: text(&identity["version"]),
             revision: revision.to_owned(),
-            capabilities: Some(&result["capabilities"])
-                .filter(|c| c.is_object())
-                .cloned()
-                .unwrap_or(json!({})),
+            capabilities: Some(&result["capabilities"]).filter(|c| c.is_object()).cloned().unwrap_or(json!({})),
             instructions: text(&result["instructions"]),
         }
     }
@@ -62,21 +57,13 @@ impl Opening {
 
     /// What to try when this one is refused: a revision that the server names, or the other era.
     fn fallback(self, offered: &Value) -> Self {
-        let offered =
-            offered.as_array().into_iter().flatten().filter_map(|name| name.as_str()?.parse().ok());
-        let other_era = if self == Self::Discover {
-            Self::Initialize(Revision::LATEST_LEGACY)
-        } else {
-            Self::Discover
-        };
+        let offered = offered.as_array().into_iter().flatten().filter_map(|name| name.as_str()?.parse().ok());
+        let other_era = if self == Self::Discover { Self::Initialize(Revision::LATEST_LEGACY) } else { Self::Discover };
         offered.max().map(Self::of).filter(|&opening| opening != self).unwrap_or(other_era)
     }
 }
 
-pub(crate) async fn connect(
-    target: &Target,
-    options: &Options,
-) -> Result<(Connection, ServerInfo), Error> {
+pub(crate) async fn connect(target: &Target, options: &Options) -> Result<(Connection, ServerInfo), Error> {
     let first = Opening::of(options.revision.unwrap_or(Revision::LATEST));
     let legacy = if first == Opening::Discover { first.fallback(&Value::Null) } else { first };
     let open = |opened| Connection::new(opened, options);
@@ -87,20 +74,14 @@ pub(crate) async fn connect(
     };
     match &failure {
         // Some servers die of a request that they do not know.
-        Error::Exited { .. } => {
-            attempt(open(Transport::open(target, options)?), first.fallback(&Value::Null), false)
-                .await
-                .map_err(|again| if first == Opening::Discover { again } else { failure })
-        }
-        Error::Http { status: 400 | 404 | 405, .. } => {
-            match Transport::open_sse(target, options).await {
-                Ok(opened) => attempt(open(opened), legacy, false).await,
-                Err(decisive @ (Error::Invalid(_) | Error::Http { status: 401 | 403, .. })) => {
-                    Err(decisive)
-                }
-                Err(_) => Err(failure),
-            }
-        }
+        Error::Exited { .. } => attempt(open(Transport::open(target, options)?), first.fallback(&Value::Null), false)
+            .await
+            .map_err(|again| if first == Opening::Discover { again } else { failure }),
+        Error::Http { status: 400 | 404 | 405, .. } => match Transport::open_sse(target, options).await {
+            Ok(opened) => attempt(open(opened), legacy, false).await,
+            Err(decisive @ (Error::Invalid(_) | Error::Http { status: 401 | 403, .. })) => Err(decisive),
+            Err(_) => Err(failure),
+        },
         _ => Err(failure),
     }
 }
@@ -120,26 +101,13 @@ async fn attempt(
 }
 
 /// Opens a new session on a connection whose old one has expired.
-pub(crate) async fn renew(
-    connection: &mut Connection,
-    revision: &str,
-) -> Result<ServerInfo, Error> {
-    negotiate(
-        connection,
-        Opening::Initialize(revision.parse().unwrap_or(Revision::LATEST_LEGACY)),
-        false,
-    )
-    .await
+pub(crate) async fn renew(connection: &mut Connection, revision: &str) -> Result<ServerInfo, Error> {
+    negotiate(connection, Opening::Initialize(revision.parse().unwrap_or(Revision::LATEST_LEGACY)), false).await
 }
 
-async fn negotiate(
-    connection: &mut Connection,
-    first: Opening,
-    mut may_fall_back: bool,
-) -> Result<ServerInfo, Error> {
+async fn negotiate(connection: &mut Connection, first: Opening, mut may_fall_back: bool) -> Result<ServerInfo, Error> {
     let is_stdio = matches!(connection.transport, Transport::Stdio(_));
-    let allowed =
-        if is_stdio { connection.options.startup_timeout } else { connection.options.timeout };
+    let allowed = if is_stdio { connection.options.startup_timeout } else { connection.options.timeout };
     let mut deadline = Instant::now() + allowed;
     let mut pending = vec![(start(connection, first).await, first)];
     let mut reason = None;
@@ -153,17 +121,11 @@ async fn negotiate(
         let offered = match connection.wait(&ids, until).await {
             None if is_impatient => Value::Null,
             None => {
-                return Err(
-                    reason.unwrap_or_else(|| connection.timed_out(latest.method(), allowed))
-                );
+                return Err(reason.unwrap_or_else(|| connection.timed_out(latest.method(), allowed)));
             }
             Some((id, reply)) => {
-                let opening = pending
-                    .extract_if(.., |(sent, _)| *sent == id)
-                    .next()
-                    .map_or(latest, |(_, sent)| sent);
-                let (error, offered) = match accept(connection, opening, reply.into_result()).await
-                {
+                let opening = pending.extract_if(.., |(sent, _)| *sent == id).next().map_or(latest, |(_, sent)| sent);
+                let (error, offered) = match accept(connection, opening, reply.into_result()).await {
                     Ok(server) => return Ok(server),
                     Err(refusal) => refusal,
                 };
@@ -172,8 +134,7 @@ async fn negotiate(
                 }
                 // A list of revisions explains the most; a legacy server's answer to the probe, nothing.
                 if !offered.is_null()
-                    || (reason.is_none()
-                        && (opening != Opening::Discover || !may_fall_back && pending.is_empty()))
+                    || (reason.is_none() && (opening != Opening::Discover || !may_fall_back && pending.is_empty()))
                 {
                     reason = Some(error);
                 }
@@ -192,10 +153,7 @@ async fn negotiate(
 
 /// Whether no other opening could fare better.
 fn is_final(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::Exited { .. } | Error::Invalid(_) | Error::Http { status: 401 | 403, .. }
-    )
+    matches!(error, Error::Exited { .. } | Error::Invalid(_) | Error::Http { status: 401 | 403, .. })
 }
 
 async fn start(connection: &mut Connection, opening: Opening) -> u64 {
@@ -223,28 +181,15 @@ async fn accept(
     reply: Result<Value, Error>,
 ) -> Result<ServerInfo, (Error, Value)> {
     let mismatch = |offered: &Value| {
-        let text = format!(
-            "no protocol revision is shared: the server has {offered}, Trapline has {}",
-            Revision::known()
-        );
+        let text =
+            format!("no protocol revision is shared: the server has {offered}, Trapline has {}", Revision::known());
         (Error::Protocol(text), offered.clone())
     };
-    let not_mcp = || {
-        (
-            Error::Protocol(format!(
-                "the reply to {} is not that of an MCP server",
-                opening.method()
-            )),
-            Value::Null,
-        )
-    };
+    let not_mcp =
+        || (Error::Protocol(format!("the reply to {} is not that of an MCP server", opening.method())), Value::Null);
     let result = match reply {
         Ok(result) => result,
-        Err(Error::Rpc(RpcError {
-            code: RpcError::UNSUPPORTED_REVISION,
-            data: Some(data),
-            ..
-        })) => {
+        Err(Error::Rpc(RpcError { code: RpcError::UNSUPPORTED_REVISION, data: Some(data), .. })) => {
             return Err(mismatch(&data["supported"]));
         }
         Err(error) => return Err((error, Value::Null)),
@@ -262,9 +207,7 @@ async fn accept(
     if !result.is_object() {
         return Err(not_mcp());
     }
-    let named = result["protocolVersion"]
-        .as_str()
-        .filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic()));
+    let named = result["protocolVersion"].as_str().filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic()));
     if named.is_none_or(|name| name.parse::<Revision>().is_err()) {
         let example = result["protocolVersion"].to_string();
         connection.options.observer.quirk_with("names no known protocol revision", &example);

@@ -45,4 +45,7 @@ pub use request_headers::check_header_parameters;
 pub use revision::Revision;
 pub use target::Target;
 #[doc(hidden)]
-pub use transport::process::{Pipes, ProcessTree};
+pub use transport::{
+    endpoint::http_client,
+    process::{Pipes, ProcessTree},
+};

@@ -76,37 +76,24 @@ impl Client {
                 Ok(page) => page,
                 // The empty cursor meant the end after all.
                 Err(Error::Rpc(error)) if params["cursor"] == "" && error.code == -32602 => {
-                    self.connection
-                        .options
-                        .observer
-                        .quirk("ends a list with an empty cursor, which it then refuses");
+                    self.connection.options.observer.quirk("ends a list with an empty cursor, which it then refuses");
                     return Ok((entries.all, page_number - 1));
                 }
                 Err(Error::Rpc(error)) if page_number > 1 => {
-                    return Err(Error::Protocol(format!(
-                        "{method} failed on page {page_number}: {error}"
-                    )));
+                    return Err(Error::Protocol(format!("{method} failed on page {page_number}: {error}")));
                 }
                 Err(error) => return Err(error),
             };
             match page.get_mut(list.member()).map(Value::take) {
                 Some(Value::Array(page)) => entries.add_page(page, list.key()),
                 // Go writes an empty slice as null.
-                Some(Value::Null) => {
-                    self.connection.options.observer.quirk("writes an empty list as null")
-                }
+                Some(Value::Null) => self.connection.options.observer.quirk("writes an empty list as null"),
                 _ => {
-                    return Err(Error::Protocol(format!(
-                        "the reply to {method} has no '{}' array",
-                        list.member()
-                    )));
+                    return Err(Error::Protocol(format!("the reply to {method} has no '{}' array", list.member())));
                 }
             }
             if entries.all.len() > limits::LIST_ENTRIES {
-                return Err(Error::Protocol(format!(
-                    "{method} is over the limit of {} entries",
-                    limits::LIST_ENTRIES
-                )));
+                return Err(Error::Protocol(format!("{method} is over the limit of {} entries", limits::LIST_ENTRIES)));
             }
 
             let mut cursor = page["nextCursor"].take();

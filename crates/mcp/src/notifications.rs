@@ -53,11 +53,7 @@ pub(crate) struct Subscriptions {
 impl Client {
     /// Takes the parameters of the oldest unread notification with this method, waiting for one if
     /// need be. This needs [`Options::keeps_notifications`](crate::Options::keeps_notifications).
-    pub async fn notification(
-        &mut self,
-        method: &str,
-        within: Duration,
-    ) -> Result<Option<Value>, Error> {
+    pub async fn notification(&mut self, method: &str, within: Duration) -> Result<Option<Value>, Error> {
         if !self.connection.is_modern() {
             self.connection.transport.listen().await;
         }
@@ -82,8 +78,7 @@ impl Client {
     /// Starts or ends `notifications/resources/updated` for one resource.
     pub async fn set_subscribed(&mut self, uri: &str, is_subscribed: bool) -> Result<Value, Error> {
         if !self.connection.is_modern() {
-            let method =
-                if is_subscribed { "resources/subscribe" } else { "resources/unsubscribe" };
+            let method = if is_subscribed { "resources/subscribe" } else { "resources/unsubscribe" };
             return self.request(method, json!({ "uri": uri })).await;
         }
         self.subscriptions.resources.remove(uri);
@@ -102,8 +97,7 @@ impl Client {
 
     async fn listen(&mut self) -> Result<(), Error> {
         const METHOD: &str = "subscriptions/listen";
-        let Self { connection, subscriptions: Subscriptions { lists, resources, request }, .. } =
-            self;
+        let Self { connection, subscriptions: Subscriptions { lists, resources, request }, .. } = self;
         connection.transport.keep_request_open(false);
         if let Some(id) = request.take() {
             connection.cancel(id, METHOD).await;
@@ -120,9 +114,7 @@ impl Client {
         let id = connection.start(METHOD, json!({ "notifications": filter }), &[]).await;
         let after = connection.options.timeout;
         let is_acknowledged = |unread: &Unread| unread.has(ACKNOWLEDGED);
-        if let Some((_, ended)) =
-            connection.wait_until(&[id], Instant::now() + after, is_acknowledged).await
-        {
+        if let Some((_, ended)) = connection.wait_until(&[id], Instant::now() + after, is_acknowledged).await {
             ended.into_result()?;
         }
         connection.unread.take(ACKNOWLEDGED).ok_or_else(|| connection.timed_out(METHOD, after))?;

@@ -21,10 +21,7 @@ pub(crate) fn for_method(method: &str, params: &Value) -> Vec<(String, String)> 
     headers
 }
 
-pub(crate) fn for_arguments(
-    tool: &Value,
-    arguments: &Value,
-) -> Result<Vec<(String, String)>, Error> {
+pub(crate) fn for_arguments(tool: &Value, arguments: &Value) -> Result<Vec<(String, String)>, Error> {
     let headers = header_parameters(tool)?.into_iter().filter_map(|parameter| {
         let text = match parameter.path.iter().fold(arguments, |value, name| &value[name]) {
             Value::Null => return None,
@@ -68,8 +65,7 @@ fn collect<'a>(
                 let header = value.as_str().filter(|name| is_token(name));
                 let header = header.ok_or_else(|| format!("{value} is not a header name"))?;
                 let path = path.clone().filter(|path| !path.is_empty());
-                let path = path
-                    .ok_or_else(|| format!("{value} is not reached through 'properties' alone"))?;
+                let path = path.ok_or_else(|| format!("{value} is not reached through 'properties' alone"))?;
                 if !is_scalar(&schema["type"]) {
                     return Err(format!("{value} is not on a string, integer or boolean"));
                 }
@@ -80,11 +76,7 @@ fn collect<'a>(
             }
             "properties" => {
                 for (name, property) in value.as_object().into_iter().flatten() {
-                    collect(
-                        property,
-                        path.as_ref().map(|path| [&path[..], &[name]].concat()),
-                        found,
-                    )?;
+                    collect(property, path.as_ref().map(|path| [&path[..], &[name]].concat()), found)?;
                 }
             }
             "const" | "default" | "enum" | "examples" => {}
@@ -102,10 +94,7 @@ fn is_scalar(types: &Value) -> bool {
 }
 
 fn is_token(name: &str) -> bool {
-    !name.is_empty()
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 fn encode(text: &str) -> String {
@@ -132,8 +121,7 @@ mod tests {
             "page": {"properties": {"size": {"type": "integer", "x-mcp-header": "Size"}}},
             "absent": {"type": "boolean", "x-mcp-header": "Absent"},
         }));
-        let headers =
-            for_arguments(&tool, &json!({"city": "Zürich", "page": {"size": 5}})).unwrap();
+        let headers = for_arguments(&tool, &json!({"city": "Zürich", "page": {"size": 5}})).unwrap();
         let expected = [("Mcp-Param-City", "=?base64?WsO8cmljaA==?="), ("Mcp-Param-Size", "5")];
         assert_eq!(headers, expected.map(|(name, value)| (name.to_owned(), value.to_owned())));
     }
@@ -147,9 +135,7 @@ mod tests {
             (json!({"a": marked("string", "A"), "b": marked("string", "a")}), "used twice"),
             (json!({"a": {"items": marked("string", "A")}}), "'properties' alone"),
         ] {
-            assert!(
-                check_header_parameters(&tool(properties)).unwrap_err().to_string().contains(fault)
-            );
+            assert!(check_header_parameters(&tool(properties)).unwrap_err().to_string().contains(fault));
         }
     }
 }

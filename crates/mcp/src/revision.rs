@@ -11,13 +11,8 @@ impl Revision {
     pub(crate) const LATEST: Self = Self("2026-07-28");
     /// The newest revision that opens with `initialize`.
     pub(crate) const LATEST_LEGACY: Self = Self("2025-11-25");
-    const ALL: [Self; 5] = [
-        Self("2024-11-05"),
-        Self("2025-03-26"),
-        Self("2025-06-18"),
-        Self::LATEST_LEGACY,
-        Self::LATEST,
-    ];
+    const ALL: [Self; 5] =
+        [Self("2024-11-05"), Self("2025-03-26"), Self("2025-06-18"), Self::LATEST_LEGACY, Self::LATEST];
 
     pub fn as_str(self) -> &'static str {
         self.0
@@ -37,12 +32,10 @@ impl FromStr for Revision {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL.into_iter().find(|revision| revision.0 == text).ok_or_else(|| {
-            Error::Invalid(format!(
-                "'{text}' is not a protocol revision; use one of {}",
-                Self::known()
-            ))
-        })
+        Self::ALL
+            .into_iter()
+            .find(|revision| revision.0 == text)
+            .ok_or_else(|| Error::Invalid(format!("'{text}' is not a protocol revision; use one of {}", Self::known())))
     }
 }
 

@@ -43,9 +43,8 @@ impl Client {
             headers = request_headers::for_arguments(tool, &params["arguments"])?;
         }
         // A caller who asks for a task gets it, to follow as they like.
-        let as_task = tool["execution"]["taskSupport"] == "required"
-            && self.takes_tool_tasks()
-            && params["task"].is_null();
+        let as_task =
+            tool["execution"]["taskSupport"] == "required" && self.takes_tool_tasks() && params["task"].is_null();
         if as_task {
             params["task"] = json!({});
         }

@@ -32,6 +32,6 @@ mod volatile;
 pub use compare::{Annotation, Change, ChangeKind, Constraint, Proof, Side, compare};
 pub use path::{Path, Selector, SelectorError};
 pub use schema::{Schema, SchemaError, Violation};
-pub use shape::{ShapeChanges, compare_shapes};
+pub use shape::{Shape, ShapeChanges, compare_shapes, is_id};
 pub use value::{Difference, canonical, diff_values, equal};
 pub use volatile::{Volatile, mask_volatile};

@@ -28,8 +28,7 @@ impl Decimal {
         }
         let overflow = if exponent.starts_with('-') { i64::MIN } else { i64::MAX };
         let zeros = all.len() - all.trim_end_matches('0').len();
-        let exponent = i128::from(exponent.parse().unwrap_or(overflow)) + zeros as i128
-            - fraction.len() as i128;
+        let exponent = i128::from(exponent.parse().unwrap_or(overflow)) + zeros as i128 - fraction.len() as i128;
         Self { negative: text.starts_with('-'), digits, exponent }
     }
 
@@ -38,8 +37,7 @@ impl Decimal {
     }
 
     pub(crate) fn is_within_limit(&self) -> bool {
-        self.exponent.unsigned_abs() <= MAX_DIGITS.into()
-            && self.digits.len() <= MAX_DIGITS as usize
+        self.exponent.unsigned_abs() <= MAX_DIGITS.into() && self.digits.len() <= MAX_DIGITS as usize
     }
 
     /// One spelling for each value.

@@ -12,11 +12,7 @@ impl Schema {
     pub fn outline(&self, depth: usize) -> String {
         let variants = Variant::expand(&self.formula, &[self.root], &[]);
         match &variants[..] {
-            [only]
-                if only.names.is_empty()
-                    && only.kinds.meets(Kinds::OBJECT)
-                    && !only.is_map(&self.formula, true) =>
-            {
+            [only] if only.names.is_empty() && only.kinds.meets(Kinds::OBJECT) && !only.is_map(&self.formula, true) => {
                 "{}".to_owned()
             }
             _ => outline(&self.formula, &variants, depth),
@@ -37,9 +33,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn union(&self, variants: &[Variant], depth: usize, arrays: usize) -> String {
         let mut alternatives: Vec<String> = Vec::new();
-        for alternative in
-            variants.iter().flat_map(|variant| self.alternatives(variant, depth, arrays))
-        {
+        for alternative in variants.iter().flat_map(|variant| self.alternatives(variant, depth, arrays)) {
             if alternatives.len() == MAX_ALTERNATIVES {
                 alternatives.push("…".to_owned());
                 break;
@@ -66,9 +60,7 @@ impl Writer<'_> {
             kinds => kinds,
         };
         let each = kinds.by_name().map(|(name, kinds)| match kinds {
-            Kinds::OBJECT if depth > 0 && !variant.names.is_empty() => {
-                self.object(variant, depth - 1)
-            }
+            Kinds::OBJECT if depth > 0 && !variant.names.is_empty() => self.object(variant, depth - 1),
             Kinds::OBJECT
                 if depth > 0
                     && let Some(values) = self.map_values(variant) =>
@@ -88,8 +80,7 @@ impl Writer<'_> {
     fn object(&self, variant: &Variant, depth: usize) -> String {
         let members = variant.names.iter().map(|name| {
             let schemas = &variant.properties[name];
-            let certain =
-                schemas.iter().enumerate().filter(|&(index, &(_, always))| always || index == 0);
+            let certain = schemas.iter().enumerate().filter(|&(index, &(_, always))| always || index == 0);
             let schemas: Vec<_> = certain.map(|(_, &(schema, _))| schema).collect();
             let mark = if variant.requires(self.formula, name) { "" } else { "?" };
             format!("{name}{mark}: {}", self.of(&schemas, depth, 2))
@@ -98,11 +89,7 @@ impl Writer<'_> {
     }
 
     fn map_values(&self, variant: &Variant) -> Option<Id> {
-        let rule = variant
-            .parts
-            .iter()
-            .map(|&part| &self.formula[part])
-            .find(|node| self.formula.makes_a_map(node))?;
+        let rule = variant.parts.iter().map(|&part| &self.formula[part]).find(|node| self.formula.makes_a_map(node))?;
         rule.children().first().copied()
     }
 
@@ -112,11 +99,8 @@ impl Writer<'_> {
             .filter(|node| matches!(node, Node::Item(..)))
             .map(|slot| self.of(slot.children(), depth, arrays))
             .collect();
-        let items: Vec<_> = nodes()
-            .filter(|node| matches!(node, Node::Items(..)))
-            .flat_map(Node::children)
-            .copied()
-            .collect();
+        let items: Vec<_> =
+            nodes().filter(|node| matches!(node, Node::Items(..))).flat_map(Node::children).copied().collect();
         match self.of(&items, depth, arrays) {
             _ if !slots.is_empty() => format!("[{}]", slots.join(", ")),
             _ if items.is_empty() => "array".to_owned(),
@@ -145,7 +129,8 @@ mod tests {
             },
             "required": ["q"],
         }));
-        let expected = r#"{ q: string | null, sort?: ("asc" | "desc")[], next?: object, nest?: array[][], data?: any }"#;
+        let expected =
+            r#"{ q: string | null, sort?: ("asc" | "desc")[], next?: object, nest?: array[][], data?: any }"#;
         assert_eq!(schema.unwrap().outline(1), expected);
     }
 }

@@ -41,6 +41,15 @@ impl Path {
         Self([&self.0[..], &inner.0].concat())
     }
 
+    /// What is at this place, if it names just one.
+    pub fn get_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
+        self.0.iter().try_fold(value, |value, step| match step {
+            Step::Key(key) => value.get_mut(key),
+            Step::Index(index) => value.get_mut(index),
+            _ => None,
+        })
+    }
+
     pub(crate) fn child(&self, step: Step) -> Self {
         Self([&self.0[..], &[step]].concat())
     }
@@ -74,8 +83,7 @@ impl fmt::Display for Path {
 }
 
 fn is_plain(key: &str) -> bool {
-    key.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && key.chars().all(|c| c.is_alphanumeric() || c == '_')
+    key.starts_with(|c: char| c.is_alphabetic() || c == '_') && key.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
 /// An RFC 9535 JSONPath query.
@@ -103,10 +111,7 @@ impl Selector {
         JsonPath::parse(&rooted)
             .or_else(|error| JsonPath::parse(&quote_names(&rooted)).map_err(|_| error))
             .map(|query| Self { query, is_singular: is_singular(&rooted) })
-            .map_err(|error| SelectorError {
-                text: text.to_owned(),
-                reason: error.message().to_owned(),
-            })
+            .map_err(|error| SelectorError { text: text.to_owned(), reason: error.message().to_owned() })
     }
 
     /// Every match in `value`, in document order.
@@ -128,11 +133,8 @@ impl Selector {
 
     /// Takes every match out of `value`, array elements included, and returns where they were.
     pub fn remove_all(selectors: &[Self], value: &mut Value) -> Vec<Path> {
-        let mut places: Vec<_> = selectors
-            .iter()
-            .flat_map(|selector| selector.select(value))
-            .map(|(place, _)| place)
-            .collect();
+        let mut places: Vec<_> =
+            selectors.iter().flat_map(|selector| selector.select(value)).map(|(place, _)| place).collect();
         places.sort_unstable();
         places.dedup();
         // From the end, so that no removal moves a place that is still to go.
@@ -141,11 +143,7 @@ impl Selector {
                 *value = Value::Null;
                 continue;
             };
-            let parent = outer.iter().try_fold(&mut *value, |value, step| match step {
-                Step::Key(key) => value.get_mut(key),
-                Step::Index(index) => value.get_mut(index),
-                _ => None,
-            });
+            let parent = Path(outer.to_vec()).get_mut(value);
             match (parent, last) {
                 (Some(Value::Object(members)), Step::Key(key)) => drop(members.shift_remove(key)),
                 (Some(Value::Array(items)), Step::Index(index)) => drop(items.remove(*index)),
@@ -204,8 +202,7 @@ mod tests {
     #[test]
     fn removals_do_not_shift_each_other() {
         let mut value = json!({"a": [0, {"id": 1, "b": 2}, 2], "id": 3});
-        let selectors =
-            ["a[0]", "a[2]", "$..id", "a[1].id"].map(|text| Selector::parse(text).unwrap());
+        let selectors = ["a[0]", "a[2]", "$..id", "a[1].id"].map(|text| Selector::parse(text).unwrap());
         assert_eq!(Selector::remove_all(&selectors, &mut value).len(), 4);
         assert_eq!(value, json!({"a": [{"b": 2}]}));
         assert_eq!(selectors.map(|selector| selector.is_singular()), [true, true, false, true]);

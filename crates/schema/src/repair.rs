@@ -12,15 +12,11 @@ pub(crate) fn repair(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else {
         return schema.as_array_mut().into_iter().flatten().for_each(repair);
     };
-    keywords.retain(|keyword, value| {
-        !(keyword == "required" && (value.is_boolean() || value.is_null()))
-    });
+    keywords.retain(|keyword, value| !(keyword == "required" && (value.is_boolean() || value.is_null())));
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("pattern", Value::String(pattern)) => *pattern = from_python(pattern),
-            (keyword, Value::Object(named)) if BY_NAME.contains(&keyword) => {
-                named.values_mut().for_each(repair)
-            }
+            (keyword, Value::Object(named)) if BY_NAME.contains(&keyword) => named.values_mut().for_each(repair),
             (keyword, inner) if !DATA.contains(&keyword) => repair(inner),
             _ => {}
         }
@@ -28,8 +24,7 @@ pub(crate) fn repair(schema: &mut Value) {
 }
 
 fn from_python(pattern: &str) -> String {
-    let between_backslashes = pattern
-        .split(r"\\")
-        .map(|part| part.replace("(?P<", "(?<").replace(r"\A", "^").replace(r"\Z", "$"));
+    let between_backslashes =
+        pattern.split(r"\\").map(|part| part.replace("(?P<", "(?<").replace(r"\A", "^").replace(r"\Z", "$"));
     between_backslashes.collect::<Vec<_>>().join(r"\\")
 }

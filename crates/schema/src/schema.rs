@@ -60,9 +60,7 @@ impl Schema {
 
     fn parse_as(json: &Value, draft: Draft) -> Result<Self, SchemaError> {
         if !numbers_are_within_limit(json) {
-            return Err(SchemaError::TooComplex(format!(
-                "a number has more than {MAX_DIGITS} digits"
-            )));
+            return Err(SchemaError::TooComplex(format!("a number has more than {MAX_DIGITS} digits")));
         }
         // Lowering comes first because it refuses the loops that a validator would follow.
         let (formula, root) = lower(json, draft)?;

@@ -10,9 +10,7 @@ use crate::path::{Path, Step};
 pub fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a == b || Decimal::of(a) == Decimal::of(b),
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
-        }
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
         }
@@ -55,12 +53,7 @@ pub fn diff_values<'a>(old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
     differences
 }
 
-fn diff_at<'a>(
-    path: &mut Path,
-    old: Option<&'a Value>,
-    new: Option<&'a Value>,
-    found: &mut Vec<Difference<'a>>,
-) {
+fn diff_at<'a>(path: &mut Path, old: Option<&'a Value>, new: Option<&'a Value>, found: &mut Vec<Difference<'a>>) {
     let mut descend = |step, old, new| {
         path.0.push(step);
         diff_at(path, old, new, found);
@@ -111,13 +104,10 @@ mod tests {
 
     #[test]
     fn differences_come_by_sorted_key_and_by_index() {
-        let (old, new) =
-            (parse(r#"{"b":[1,2],"a":null,"c":1}"#), parse(r#"{"c":1.0,"b":[1,3,4]}"#));
+        let (old, new) = (parse(r#"{"b":[1,2],"a":null,"c":1}"#), parse(r#"{"c":1.0,"b":[1,3,4]}"#));
         let show = |side: Option<&Value>| side.map_or("none".to_owned(), Value::to_string);
-        let lines: Vec<_> = diff_values(&old, &new)
-            .iter()
-            .map(|d| format!("{} {} {}", d.path, show(d.old), show(d.new)))
-            .collect();
+        let lines: Vec<_> =
+            diff_values(&old, &new).iter().map(|d| format!("{} {} {}", d.path, show(d.old), show(d.new))).collect();
         assert_eq!(lines, ["$.a null none", "$.b[1] 2 3", "$.b[2] none 4"]);
     }
 }

@@ -17,10 +17,7 @@ pub enum Volatile {
 }
 
 const FORMS: [(Volatile, &str); 4] = [
-    (
-        Volatile::Timestamp,
-        r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d([.,]\d+)?)?([Zz]| ?[+-]\d\d(:?\d\d)?\b)?",
-    ),
+    (Volatile::Timestamp, r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d([.,]\d+)?)?([Zz]| ?[+-]\d\d(:?\d\d)?\b)?"),
     // As in HTTP headers, and as JavaScript prints a date.
     (
         Volatile::Timestamp,
@@ -31,8 +28,7 @@ const FORMS: [(Volatile, &str); 4] = [
 ];
 
 static FINDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new_many(&FORMS.map(|(_, form)| format!("(?-u){form}")))
-        .expect("the patterns above are valid")
+    Regex::new_many(&FORMS.map(|(_, form)| format!("(?-u){form}"))).expect("the patterns above are valid")
 });
 
 impl Volatile {
@@ -75,13 +71,10 @@ impl Difference<'_> {
                     .any(|end| key.to_lowercase().ends_with(end))
         };
         // Seconds or milliseconds since 1970, between the years 2001 and 2100.
-        let is_epoch = |value: &Value| {
-            value.as_f64().is_some_and(|n| (1e9..4.1e9).contains(&n) || (1e12..4.1e12).contains(&n))
-        };
+        let is_epoch =
+            |value: &Value| value.as_f64().is_some_and(|n| (1e9..4.1e9).contains(&n) || (1e12..4.1e12).contains(&n));
         match self.old.zip(self.new) {
-            Some((Value::String(old), Value::String(new))) => {
-                mask_volatile(old) == mask_volatile(new)
-            }
+            Some((Value::String(old), Value::String(new))) => mask_volatile(old) == mask_volatile(new),
             Some((old, new)) => is_epoch(old) && is_epoch(new) && is_named_like_a_time(),
             None => false,
         }

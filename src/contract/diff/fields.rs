@@ -45,8 +45,7 @@ impl Changes {
             (_, "") => "removed",
             _ => "changed",
         };
-        let finding =
-            self.push(rule, side, path, format!("{what} {verb}"), &json!([before, after]));
+        let finding = self.push(rule, side, path, format!("{what} {verb}"), &json!([before, after]));
         (finding.before, finding.after) = (Some(before.to_owned()), Some(after.to_owned()));
     }
 
@@ -54,28 +53,15 @@ impl Changes {
     pub(super) fn compare_common(&mut self, old: &Value, new: &Value, judged: &[&str]) {
         let entries = [old, new];
         let descriptions = entries.map(|entry| entry["description"].as_str());
-        self.compare_prose(
-            &rules::DESCRIPTION_CHANGED,
-            Side::Listing,
-            "$.description",
-            "Description",
-            descriptions,
-        );
+        self.compare_prose(&rules::DESCRIPTION_CHANGED, Side::Listing, "$.description", "Description", descriptions);
         let titles = entries.map(|entry| entry["title"].as_str());
         self.compare_prose(&rules::TITLE_CHANGED, Side::Listing, "$.title", "Title", titles);
 
-        let [old, new] =
-            entries.map(|entry| without(entry, &[judged, &["description", "title"]].concat()));
+        let [old, new] = entries.map(|entry| without(entry, &[judged, &["description", "title"]].concat()));
         let diff: Vec<ValueChange> = diff_values(&old, &new).into_iter().map(Into::into).collect();
         if !diff.is_empty() {
-            self.push(
-                &rules::METADATA_CHANGED,
-                Side::Listing,
-                "$",
-                "Metadata changed".into(),
-                &json!(diff),
-            )
-            .diff = diff.clone();
+            self.push(&rules::METADATA_CHANGED, Side::Listing, "$", "Metadata changed".into(), &json!(diff)).diff =
+                diff.clone();
         }
     }
 }
@@ -83,8 +69,7 @@ impl Changes {
 /// An object without some fields, and without those that say nothing: SDKs differ in whether they
 /// write null, `{}` and `[]`.
 pub(super) fn without(object: &Value, fields: &[&str]) -> Value {
-    let says_something =
-        |value: &Value| !(value.is_null() || *value == json!({}) || *value == json!([]));
+    let says_something = |value: &Value| !(value.is_null() || *value == json!({}) || *value == json!([]));
     let members = object
         .as_object()
         .into_iter()

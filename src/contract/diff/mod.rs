@@ -50,9 +50,8 @@ pub(super) fn diff(old: &Catalog, new: &Catalog, origins: Origins) -> Vec<Findin
             compare_list([old, new], [before, after], list, kind, &mut findings);
         }
     }
-    findings.sort_by(|a, b| {
-        (a.class, a.subject.kind, &a.subject.name).cmp(&(b.class, b.subject.kind, &b.subject.name))
-    });
+    findings
+        .sort_by(|a, b| (a.class, a.subject.kind, &a.subject.name).cmp(&(b.class, b.subject.kind, &b.subject.name)));
     let mut seen = HashSet::new();
     findings.retain(|finding| seen.insert(finding.id.clone()));
     findings
@@ -83,22 +82,16 @@ fn compare_list(
     let mut names = [Vec::new(), Vec::new()];
 
     for [old, new] in by_key.values() {
-        let lacks =
-            |others: &[&Value], entry: &Value| !others.iter().any(|other| equal(entry, other));
+        let lacks = |others: &[&Value], entry: &Value| !others.iter().any(|other| equal(entry, other));
         if old.len() == new.len() && !old.iter().any(|entry| lacks(new, entry)) {
             continue;
         }
         let Some(&any) = old.first().or(new.first()) else { continue };
         let mut changes = Changes::new(subject(kind, name_of(any, list)));
         if old.is_empty() || new.is_empty() {
-            let (rule, verb) =
-                if new.is_empty() { (removed_rule, "removed") } else { (added_rule, "added") };
+            let (rule, verb) = if new.is_empty() { (removed_rule, "removed") } else { (added_rule, "added") };
             changes.push(rule, Side::Listing, "$", format!("{} {verb}", kind.noun()), &json!(null));
-            names[usize::from(old.is_empty())].push(Name::of_entry(
-                findings.len(),
-                name_of(any, list),
-                any,
-            ));
+            names[usize::from(old.is_empty())].push(Name::of_entry(findings.len(), name_of(any, list), any));
         }
         // Entries that share a name are a fault of their own; each changed one is still judged.
         for before in old.iter().filter(|entry| lacks(new, entry)) {
@@ -114,14 +107,11 @@ fn compare_list(
         findings.extend(changes.findings);
 
         if !new.is_empty() {
-            let known: HashSet<_> = lint::lint_entries(catalogs[0], old, list, kind, &[])
-                .into_iter()
-                .map(|finding| finding.id)
-                .collect();
+            let known: HashSet<_> =
+                lint::lint_entries(catalogs[0], old, list, kind, &[]).into_iter().map(|finding| finding.id).collect();
             let found = lint::lint_entries(catalogs[1], new, list, kind, &[]).into_iter();
             findings.extend(found.filter(|finding| {
-                !known.contains(&finding.id)
-                    && (finding.class == Class::Breaking || finding.is_warning)
+                !known.contains(&finding.id) && (finding.class == Class::Breaking || finding.is_warning)
             }));
         }
     }
@@ -145,9 +135,7 @@ fn key(name: &str, kind: SubjectKind) -> String {
     }
     let pieces = name.split_inclusive(['{', '}']).map(|piece| {
         match piece.ends_with('}') && !piece.starts_with(['?', '&', ';']) {
-            true => {
-                piece.replace(|character: char| character.is_alphanumeric() || character == '_', "")
-            }
+            true => piece.replace(|character: char| character.is_alphanumeric() || character == '_', ""),
             false => piece.to_owned(),
         }
     });
@@ -155,21 +143,11 @@ fn key(name: &str, kind: SubjectKind) -> String {
 }
 
 fn compare_resources(old: &Value, new: &Value, changes: &mut Changes) {
-    let essence = |entry: &Value| {
-        Some(entry["mimeType"].as_str()?.split(';').next()?.trim().to_ascii_lowercase())
-    };
+    let essence = |entry: &Value| Some(entry["mimeType"].as_str()?.split(';').next()?.trim().to_ascii_lowercase());
     let mut judged = vec!["size"];
-    if let Some((before, after)) =
-        essence(old).zip(essence(new)).filter(|(before, after)| before != after)
-    {
+    if let Some((before, after)) = essence(old).zip(essence(new)).filter(|(before, after)| before != after) {
         let details = format!("Media type changed from {before} to {after}");
-        changes.push(
-            &rules::MEDIA_TYPE_CHANGED,
-            Side::Listing,
-            "$.mimeType",
-            details,
-            &json!([before, after]),
-        );
+        changes.push(&rules::MEDIA_TYPE_CHANGED, Side::Listing, "$.mimeType", details, &json!([before, after]));
         judged.push("mimeType");
     }
     // Like its size, a resource's time of change belongs to the data.

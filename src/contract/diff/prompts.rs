@@ -10,32 +10,19 @@ use crate::report::{Proof, Side};
 pub(super) fn compare(old: &Value, new: &Value, changes: &mut Changes) {
     let [before, after] = [old, new].map(|prompt| {
         let arguments = prompt["arguments"].as_array().into_iter().flatten();
-        arguments
-            .filter_map(|argument| Some((argument["name"].as_str()?, argument)))
-            .collect::<Vec<_>>()
+        arguments.filter_map(|argument| Some((argument["name"].as_str()?, argument))).collect::<Vec<_>>()
     });
     let is_required = |argument: &Value| argument["required"] == true;
     let mut names = [Vec::new(), Vec::new()];
 
-    for &(name, argument) in
-        before.iter().filter(|(name, _)| after.iter().all(|(kept, _)| kept != name))
-    {
+    for &(name, argument) in before.iter().filter(|(name, _)| after.iter().all(|(kept, _)| kept != name)) {
         names[0].push(Name::of_entry(changes.findings.len(), name, argument));
-        let details =
-            format!("Argument '{name}' removed (was required: {})", is_required(argument));
-        changes.push(
-            &rules::ARGUMENT_REMOVED,
-            Side::Input,
-            &format!("$.{name}"),
-            details,
-            &json!(null),
-        );
+        let details = format!("Argument '{name}' removed (was required: {})", is_required(argument));
+        changes.push(&rules::ARGUMENT_REMOVED, Side::Input, &format!("$.{name}"), details, &json!(null));
     }
     for &(name, argument) in &after {
-        let (earlier, path) = (
-            before.iter().find(|(known, _)| *known == name).map(|&(_, earlier)| earlier),
-            format!("$.{name}"),
-        );
+        let (earlier, path) =
+            (before.iter().find(|(known, _)| *known == name).map(|&(_, earlier)| earlier), format!("$.{name}"));
         if earlier.is_none() {
             names[1].push(Name::of_entry(changes.findings.len(), name, argument));
         }
@@ -47,35 +34,21 @@ pub(super) fn compare(old: &Value, new: &Value, changes: &mut Changes) {
             _ => None,
         };
         if let Some((rule, what)) = change {
-            let finding = changes.push(
-                rule,
-                Side::Input,
-                &path,
-                format!("Argument '{name}' {what}"),
-                &json!(null),
-            );
+            let finding = changes.push(rule, Side::Input, &path, format!("Argument '{name}' {what}"), &json!(null));
             if finding.breaks() {
                 let least = before
                     .iter()
                     .filter(|(_, argument)| is_required(argument))
                     .map(|&(name, _)| (name.to_owned(), json!("a")));
-                (finding.proof, finding.witness) =
-                    (Some(Proof::Witness), Some(least.collect::<Map<_, _>>().into()));
+                (finding.proof, finding.witness) = (Some(Proof::Witness), Some(least.collect::<Map<_, _>>().into()));
             }
         }
-        for (field, rule, what) in [
-            ("description", &rules::DESCRIPTION_CHANGED, "Description"),
-            ("title", &rules::TITLE_CHANGED, "Title"),
-        ] {
+        for (field, rule, what) in
+            [("description", &rules::DESCRIPTION_CHANGED, "Description"), ("title", &rules::TITLE_CHANGED, "Title")]
+        {
             if let Some(earlier) = earlier {
                 let texts = [earlier, argument].map(|argument| argument[field].as_str());
-                changes.compare_prose(
-                    rule,
-                    Side::Input,
-                    &path,
-                    &format!("{what} of argument '{name}'"),
-                    texts,
-                );
+                changes.compare_prose(rule, Side::Input, &path, &format!("{what} of argument '{name}'"), texts);
             }
         }
     }

@@ -30,10 +30,8 @@ impl Name {
             .map(|(name, _)| name.as_str())
             .collect();
         parameters.sort_unstable();
-        let signature = entry
-            .get("required")
-            .map(Value::to_string)
-            .or((!parameters.is_empty()).then(|| parameters.join(",")));
+        let signature =
+            entry.get("required").map(Value::to_string).or((!parameters.is_empty()).then(|| parameters.join(",")));
         Self {
             finding,
             name: name.to_owned(),
@@ -44,11 +42,7 @@ impl Name {
     }
 
     fn letters(&self) -> String {
-        self.name
-            .chars()
-            .filter(|character| character.is_alphanumeric())
-            .flat_map(char::to_lowercase)
-            .collect()
+        self.name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     }
 }
 
@@ -58,14 +52,10 @@ pub(super) fn point_out_renames(removed: &[Name], added: &[Name], findings: &mut
     }
     let mut pairs = Vec::new();
     for old in removed {
-        let is_alone =
-            |names: &[Name]| names.iter().filter(|name| name.scope == old.scope).count() == 1;
+        let is_alone = |names: &[Name]| names.iter().filter(|name| name.scope == old.scope).count() == 1;
         let is_only_pair = is_alone(removed) && is_alone(added);
         pairs.extend(
-            added
-                .iter()
-                .filter(|new| new.scope == old.scope)
-                .map(|new| (evidence(old, new, is_only_pair), old, new)),
+            added.iter().filter(|new| new.scope == old.scope).map(|new| (evidence(old, new, is_only_pair), old, new)),
         );
     }
     pairs.sort_by_key(|&(evidence, ..)| std::cmp::Reverse(evidence));
@@ -82,17 +72,8 @@ fn evidence(old: &Name, new: &Name, is_only_pair: bool) -> u32 {
     let is_same_signature = old.signature.is_some() && old.signature == new.signature;
     let signs = [
         (before == after, 2 * STRONG),
-        (
-            old.description.as_ref().is_some_and(|text| !text.is_empty())
-                && old.description == new.description,
-            STRONG,
-        ),
-        (
-            before.contains(&after)
-                || after.contains(&before)
-                || strsim::jaro_winkler(&before, &after) > 0.9,
-            WEAK,
-        ),
+        (old.description.as_ref().is_some_and(|text| !text.is_empty()) && old.description == new.description, STRONG),
+        (before.contains(&after) || after.contains(&before) || strsim::jaro_winkler(&before, &after) > 0.9, WEAK),
         (is_same_signature, WEAK),
         (is_only_pair, WEAK),
     ];

@@ -1,9 +1,7 @@
 //! Schema changes as findings: each gets its rule and its sentence.
 
 use serde_json::{Value, json};
-use trapline_schema::{
-    Annotation, Change, ChangeKind, Constraint, Path, Schema, SchemaError, diff_values, equal,
-};
+use trapline_schema::{Annotation, Change, ChangeKind, Constraint, Path, Schema, SchemaError, diff_values, equal};
 
 use super::fields::Changes;
 use super::renames::{Name, point_out_renames};
@@ -15,9 +13,8 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
         return;
     }
     // A missing schema is the lint's to report. Callers see one that declares nothing.
-    let [before, after] = [old, new].map(|schema| {
-        Schema::parse_leniently(if schema.is_null() { &Value::Bool(true) } else { schema })
-    });
+    let [before, after] =
+        [old, new].map(|schema| Schema::parse_leniently(if schema.is_null() { &Value::Bool(true) } else { schema }));
     let found = match (&before, &after) {
         (Ok(before), Ok(after)) => trapline_schema::compare(before, after, flow(side)),
         (Ok(_), Err(error)) if !matches!(error, SchemaError::TooComplex(_)) => return,
@@ -25,12 +22,7 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
             return compare_unreadable([old, new], &format!("its schema {error}"), side, changes);
         }
         (Err(error), _) => {
-            return compare_unreadable(
-                [old, new],
-                &format!("its old schema {error}"),
-                side,
-                changes,
-            );
+            return compare_unreadable([old, new], &format!("its old schema {error}"), side, changes);
         }
     };
 
@@ -38,9 +30,7 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
     for change in &found {
         let path = change.path.to_string();
         let place = place(&change.path, side);
-        if let ChangeKind::Annotated(annotation @ (Annotation::Description | Annotation::Title)) =
-            change.kind
-        {
+        if let ChangeKind::Annotated(annotation @ (Annotation::Description | Annotation::Title)) = change.kind {
             let (rule, what) = match annotation {
                 Annotation::Title => (&rules::TITLE_CHANGED, "Title"),
                 _ => (&rules::DESCRIPTION_CHANGED, "Description"),
@@ -54,16 +44,10 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
             );
             continue;
         }
-        if let (
-            ChangeKind::Removed { required } | ChangeKind::Added { required },
-            Some((scope, name)),
-        ) = (change.kind, change.path.split_key())
+        if let (ChangeKind::Removed { required } | ChangeKind::Added { required }, Some((scope, name))) =
+            (change.kind, change.path.split_key())
         {
-            let signature = change
-                .before
-                .as_ref()
-                .or(change.after.as_ref())
-                .map(|kind| format!("{kind} {required}"));
+            let signature = change.before.as_ref().or(change.after.as_ref()).map(|kind| format!("{kind} {required}"));
             let (finding, description) = (changes.findings.len(), change.description.clone());
             names[usize::from(change.after.is_some())].push(Name {
                 finding,
@@ -78,23 +62,16 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
         let changed = match change.kind {
             ChangeKind::Narrowed(Constraint::Other | Constraint::Exclusive)
             | ChangeKind::Widened(Constraint::Other | Constraint::Exclusive) => json!([old, new]),
-            _ if [&change.before, &change.after]
-                .into_iter()
-                .flatten()
-                .any(|said| said.contains('…')) =>
-            {
+            _ if [&change.before, &change.after].into_iter().flatten().any(|said| said.contains('…')) => {
                 json!([old, new])
             }
             _ => json!([change.before, change.after, change.branches]),
         };
-        let details = capitalize(&format!("{place} {}", predicate(change, side)))
-            + &in_branches(&change.branches);
+        let details = capitalize(&format!("{place} {}", predicate(change, side))) + &in_branches(&change.branches);
         let finding = changes.push(rule(change, flow(side)), side, &path, details, &changed);
         (finding.proof, finding.witness) = match &change.proof {
             None => (None, None),
-            Some(trapline_schema::Proof::Witness(value)) => {
-                (Some(Proof::Witness), Some(value.clone()))
-            }
+            Some(trapline_schema::Proof::Witness(value)) => (Some(Proof::Witness), Some(value.clone())),
             Some(trapline_schema::Proof::Declared) => (Some(Proof::Declared), None),
             Some(_) => (Some(Proof::Undecided), None),
         };
@@ -112,31 +89,16 @@ fn compare_unreadable([old, new]: [&Value; 2], cause: &str, side: Side, changes:
             Some((_, "$comment")) => {}
             Some((_, "description" | "title")) => {
                 let (path, texts) = (difference.path.to_string(), texts.map(|text| text?.as_str()));
-                changes.compare_prose(
-                    &rules::DESCRIPTION_CHANGED,
-                    side,
-                    &path,
-                    &format!("Text at {path}"),
-                    texts,
-                );
+                changes.compare_prose(&rules::DESCRIPTION_CHANGED, side, &path, &format!("Text at {path}"), texts);
             }
             _ => is_only_prose = false,
         }
     }
     if !is_only_prose {
-        let details = capitalize(&format!(
-            "{} changed, and cannot be compared because {cause}",
-            place(&Path::default(), side)
-        ));
-        changes
-            .push(
-                breaking_rule(Constraint::Other, flow(side)),
-                side,
-                "$",
-                details,
-                &json!([old, new]),
-            )
-            .proof = Some(Proof::Undecided);
+        let details =
+            capitalize(&format!("{} changed, and cannot be compared because {cause}", place(&Path::default(), side)));
+        changes.push(breaking_rule(Constraint::Other, flow(side)), side, "$", details, &json!([old, new])).proof =
+            Some(Proof::Undecided);
     }
 }
 
@@ -183,19 +145,14 @@ fn place(path: &Path, side: Side) -> String {
 
 /// Completes a sentence that starts with the place.
 fn predicate(change: &Change, side: Side) -> String {
-    let [before, after] =
-        [&change.before, &change.after].map(|said| said.as_deref().unwrap_or("none"));
-    let (takes, needs) =
-        if side == Side::Input { ("accepts", "needs") } else { ("returns", "promises") };
+    let [before, after] = [&change.before, &change.after].map(|said| said.as_deref().unwrap_or("none"));
+    let (takes, needs) = if side == Side::Input { ("accepts", "needs") } else { ("returns", "promises") };
     let (constraint, is_narrowed) = match change.kind {
         ChangeKind::Removed { required } => return format!("removed (was required: {required})"),
         ChangeKind::Added { required } => return format!("added (required: {required})"),
         ChangeKind::SafeIntegerBounds => return "is now limited to safe integers".to_owned(),
         ChangeKind::Annotated(Annotation::Deprecated) => {
-            return format!(
-                "is {} deprecated",
-                if change.after.is_some() { "now" } else { "no longer" }
-            );
+            return format!("is {} deprecated", if change.after.is_some() { "now" } else { "no longer" });
         }
         ChangeKind::Annotated(Annotation::Default) if change.after.is_none() => {
             return format!("lost its default of {before}");
@@ -222,9 +179,7 @@ fn predicate(change: &Change, side: Side) -> String {
             format!("no longer {takes} the variant {before}")
         }
         (Constraint::Variant, ..) => format!("now also {takes} the variant {after}"),
-        (Constraint::Other, None, None) => {
-            "changed in a way that is too complex to decide".to_owned()
-        }
+        (Constraint::Other, None, None) => "changed in a way that is too complex to decide".to_owned(),
         (Constraint::Other, ..) if is_narrowed => {
             format!("rejects a value that was valid: {after}")
         }
@@ -238,11 +193,9 @@ fn predicate(change: &Change, side: Side) -> String {
 fn in_branches(branches: &[String]) -> String {
     match branches {
         [] => String::new(),
-        [_] | [_, _] | [_, _, _] => format!(
-            ", in the branch{} {}",
-            if branches.len() > 1 { "es" } else { "" },
-            branches.join(" and ")
-        ),
+        [_] | [_, _] | [_, _, _] => {
+            format!(", in the branch{} {}", if branches.len() > 1 { "es" } else { "" }, branches.join(" and "))
+        }
         _ => format!(", in {} branches", branches.len()),
     }
 }

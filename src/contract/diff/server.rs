@@ -18,16 +18,10 @@ pub(super) fn compare(old: &Catalog, new: &Catalog, origins: Origins) -> Vec<Fin
     {
         // A server that was recorded in the newer era may well still speak the older one.
         let is_dropped = !is_same_era
-            && (origins == Origins::AskedForSameRevision
-                || (origins == Origins::Independent && old.is_modern()));
+            && (origins == Origins::AskedForSameRevision || (origins == Origins::Independent && old.is_modern()));
         let (rule, details) = match is_dropped {
-            true => {
-                (&rules::ERA_DROPPED, format!("No longer speaks {before}; it answers with {after}"))
-            }
-            false => (
-                &rules::REVISION_CHANGED,
-                format!("Protocol revision changed from {before} to {after}"),
-            ),
+            true => (&rules::ERA_DROPPED, format!("No longer speaks {before}; it answers with {after}")),
+            false => (&rules::REVISION_CHANGED, format!("Protocol revision changed from {before} to {after}")),
         };
         changes.push(rule, Side::Listing, "$.protocolVersion", details, &json!([before, after]));
     }
@@ -41,9 +35,7 @@ pub(super) fn compare(old: &Catalog, new: &Catalog, origins: Origins) -> Vec<Fin
         );
     }
     // One server advertises other capabilities in each era.
-    if let Some((before, after)) =
-        old.capabilities.as_ref().zip(new.capabilities.as_ref()).filter(|_| is_same_era)
-    {
+    if let Some((before, after)) = old.capabilities.as_ref().zip(new.capabilities.as_ref()).filter(|_| is_same_era) {
         compare_capabilities(before, after, &mut changes);
     }
     changes.findings
@@ -59,16 +51,12 @@ fn compare_capabilities(old: &Value, new: &Value, changes: &mut Changes) {
         let gone: Vec<_> = own.difference(other).collect();
         let is_bare_list = |name: &str| matches!(name, "tools" | "prompts" | "resources");
         let is_implied = |name: &str| {
-            gone.iter().any(|outer| {
-                name.starts_with(&format!("{outer}.")) && !(was_removed && is_bare_list(outer))
-            })
+            gone.iter().any(|outer| name.starts_with(&format!("{outer}.")) && !(was_removed && is_bare_list(outer)))
         };
         for name in gone.iter().filter(|name| !is_implied(name)) {
             let (rule, verb) = match was_removed {
                 false => (&rules::CAPABILITY_ADDED, "added"),
-                true if is_bare_list(name) || name.ends_with(".listChanged") => {
-                    (&rules::CAPABILITY_CHANGED, "removed")
-                }
+                true if is_bare_list(name) || name.ends_with(".listChanged") => (&rules::CAPABILITY_CHANGED, "removed"),
                 true => (&rules::CAPABILITY_REMOVED, "removed"),
             };
             changes.push(
@@ -84,11 +72,8 @@ fn compare_capabilities(old: &Value, new: &Value, changes: &mut Changes) {
 
 /// A capability is an object or `true`. `experimental` and `extensions` only hold others.
 fn collect_capabilities(value: &Value, prefix: &str, names: &mut BTreeSet<String>) {
-    for (key, inner) in value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, inner)| inner.is_object() || **inner == true)
+    for (key, inner) in
+        value.as_object().into_iter().flatten().filter(|(_, inner)| inner.is_object() || **inner == true)
     {
         let name = format!("{prefix}{key}");
         collect_capabilities(inner, &format!("{name}."), names);

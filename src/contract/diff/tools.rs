@@ -8,25 +8,15 @@ use crate::contract::rules;
 use crate::report::Side;
 
 /// Each hint with the value that the specification gives it when it is absent.
-const HINTS: [(&str, bool); 4] = [
-    ("readOnlyHint", false),
-    ("destructiveHint", true),
-    ("idempotentHint", false),
-    ("openWorldHint", true),
-];
+const HINTS: [(&str, bool); 4] =
+    [("readOnlyHint", false), ("destructiveHint", true), ("idempotentHint", false), ("openWorldHint", true)];
 
 pub(super) fn compare(old: &Value, new: &Value, changes: &mut Changes) {
     schemas::compare(&old["inputSchema"], &new["inputSchema"], Side::Input, changes);
     match (&old["outputSchema"], &new["outputSchema"]) {
         (Value::Null, Value::Null) => {}
         (Value::Null, _) => {
-            _ = changes.push(
-                &rules::OUTPUT_SCHEMA_ADDED,
-                Side::Output,
-                "$",
-                "Output schema added".into(),
-                &json!(null),
-            )
+            _ = changes.push(&rules::OUTPUT_SCHEMA_ADDED, Side::Output, "$", "Output schema added".into(), &json!(null))
         }
         (_, Value::Null) => {
             _ = changes.push(
@@ -45,8 +35,7 @@ pub(super) fn compare(old: &Value, new: &Value, changes: &mut Changes) {
     let [old, new] = [old, new].map(|tool| {
         let mut rest = without(tool, &["inputSchema", "outputSchema"]);
         rest["title"] = json!(tool["title"].as_str().or(tool["annotations"]["title"].as_str()));
-        rest["annotations"] =
-            without(&tool["annotations"], &[&HINTS.map(|(name, _)| name)[..], &["title"]].concat());
+        rest["annotations"] = without(&tool["annotations"], &[&HINTS.map(|(name, _)| name)[..], &["title"]].concat());
         rest["execution"] = without(&tool["execution"], &["taskSupport"]);
         rest
     });
@@ -54,37 +43,23 @@ pub(super) fn compare(old: &Value, new: &Value, changes: &mut Changes) {
 }
 
 fn compare_hints(old: &Value, new: &Value, changes: &mut Changes) {
-    let [before, after] = [old, new].map(|tool| {
-        HINTS.map(|(name, default)| tool["annotations"][name].as_bool().unwrap_or(default))
-    });
+    let [before, after] =
+        [old, new].map(|tool| HINTS.map(|(name, default)| tool["annotations"][name].as_bool().unwrap_or(default)));
     let both_write = !before[0] && !after[0];
-    for (index, (name, _)) in
-        HINTS.into_iter().enumerate().filter(|&(index, _)| before[index] != after[index])
-    {
+    for (index, (name, _)) in HINTS.into_iter().enumerate().filter(|&(index, _)| before[index] != after[index]) {
         let (rule, details) = match (name, after[index]) {
             // These two say nothing of a tool that only reads.
             ("destructiveHint" | "idempotentHint", _) if !both_write => continue,
-            ("readOnlyHint", false) => {
-                (&rules::READ_ONLY_LOST, "No longer marked read-only".to_owned())
-            }
-            ("destructiveHint", true) => {
-                (&rules::DESTRUCTIVE_GAINED, "Now counts as destructive".to_owned())
-            }
+            ("readOnlyHint", false) => (&rules::READ_ONLY_LOST, "No longer marked read-only".to_owned()),
+            ("destructiveHint", true) => (&rules::DESTRUCTIVE_GAINED, "Now counts as destructive".to_owned()),
             (_, value) => (&rules::HINT_CHANGED, format!("{name} is now {value}")),
         };
-        changes.push(
-            rule,
-            Side::Listing,
-            &format!("$.annotations.{name}"),
-            details,
-            &json!(after[index]),
-        );
+        changes.push(rule, Side::Listing, &format!("$.annotations.{name}"), details, &json!(after[index]));
     }
 }
 
 fn compare_tasks(old: &Value, new: &Value, changes: &mut Changes) {
-    let [before, after] =
-        [old, new].map(|tool| tool["execution"]["taskSupport"].as_str().unwrap_or("forbidden"));
+    let [before, after] = [old, new].map(|tool| tool["execution"]["taskSupport"].as_str().unwrap_or("forbidden"));
     let (rule, details) = match after {
         _ if before == after => return,
         "required" => (&rules::TASK_REQUIRED, "Must now be called as a task".to_owned()),

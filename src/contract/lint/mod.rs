@@ -68,8 +68,7 @@ pub(crate) fn malformed(catalog: &Catalog) -> Vec<Finding> {
 
 /// With no `clients`, all are checked for but OpenAI's strict mode.
 pub(super) fn lint(catalog: &Catalog, clients: &[Client]) -> Vec<Finding> {
-    let mut server =
-        Linter { subject: subject(SubjectKind::Server, "server"), clients, findings: Vec::new() };
+    let mut server = Linter { subject: subject(SubjectKind::Server, "server"), clients, findings: Vec::new() };
     prose::check(&json!({ "instructions": catalog.instructions }), &mut server);
     let mut findings = server.findings;
     for (list, kind) in LISTS {
@@ -77,11 +76,7 @@ pub(super) fn lint(catalog: &Catalog, clients: &[Client]) -> Vec<Finding> {
         for entry in catalog.entries(list).into_iter().flatten() {
             by_name.entry(name_of(entry, list)).or_default().push(entry);
         }
-        findings.extend(
-            by_name
-                .values()
-                .flat_map(|entries| lint_entries(catalog, entries, list, kind, clients)),
-        );
+        findings.extend(by_name.values().flat_map(|entries| lint_entries(catalog, entries, list, kind, clients)));
     }
     findings
 }
@@ -95,14 +90,9 @@ pub(super) fn lint_entries(
     clients: &[Client],
 ) -> Vec<Finding> {
     let Some(first) = entries.first() else { return Vec::new() };
-    let mut linter =
-        Linter { subject: subject(kind, name_of(first, list)), clients, findings: Vec::new() };
+    let mut linter = Linter { subject: subject(kind, name_of(first, list)), clients, findings: Vec::new() };
     if entries.len() > 1 && first[list.key()].is_string() {
-        linter.report(
-            &rules::NAME_DUPLICATE,
-            "$",
-            format!("{} entries have this name", entries.len()),
-        );
+        linter.report(&rules::NAME_DUPLICATE, "$", format!("{} entries have this name", entries.len()));
     }
     for entry in entries {
         specification::check_entry(entry, list, &mut linter);
@@ -120,7 +110,8 @@ pub(super) fn lint_entries(
 /// Each tool's cost in a model's context, at the usual rule of thumb of four bytes a token.
 fn estimate_tokens(catalog: &Catalog) -> Vec<(String, usize)> {
     let sizes = catalog.tools.iter().map(|tool| {
-        let sent = json!({ "name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"] });
+        let sent =
+            json!({ "name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"] });
         (name_of(tool, List::Tools).to_owned(), sent.to_string().len().div_ceil(4))
     });
     sizes.collect()
@@ -138,13 +129,7 @@ impl Linter<'_> {
     }
 
     /// `found` tells this finding from a later one at the same place.
-    fn report_value(
-        &mut self,
-        rule: &'static Rule,
-        path: &str,
-        mut details: String,
-        found: &Value,
-    ) {
+    fn report_value(&mut self, rule: &'static Rule, path: &str, mut details: String, found: &Value) {
         let is_chosen = |client: &Client| match client {
             _ if self.clients.is_empty() => *client != Client::OpenaiStrict,
             Client::Openai if self.clients.contains(&Client::OpenaiStrict) => true,
@@ -163,7 +148,6 @@ impl Linter<'_> {
 
 /// A JSONPath one key further in.
 fn child(path: &str, key: &str) -> String {
-    let is_plain = !key.is_empty()
-        && key.chars().all(|character| character.is_alphanumeric() || character == '_');
+    let is_plain = !key.is_empty() && key.chars().all(|character| character.is_alphanumeric() || character == '_');
     if is_plain { format!("{path}.{key}") } else { format!("{path}[{}]", json!(key)) }
 }

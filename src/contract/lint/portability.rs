@@ -13,24 +13,13 @@ pub(super) fn check(tool: &Value, server_name: &str, linter: &mut Linter<'_>) {
         check_name(name, server_name, linter);
     }
     let input = &tool["inputSchema"];
-    if let Some(keyword) =
-        ["anyOf", "oneOf", "allOf"].into_iter().find(|&keyword| input.get(keyword).is_some())
-    {
-        linter.report(
-            &rules::ROOT_COMBINATOR,
-            "$.inputSchema",
-            format!("inputSchema has {keyword} at its root"),
-        );
+    if let Some(keyword) = ["anyOf", "oneOf", "allOf"].into_iter().find(|&keyword| input.get(keyword).is_some()) {
+        linter.report(&rules::ROOT_COMBINATOR, "$.inputSchema", format!("inputSchema has {keyword} at its root"));
     }
     if input["type"] == "object" && input.get("properties").is_none() {
-        linter.report(
-            &rules::PROPERTIES_MISSING,
-            "$.inputSchema",
-            "inputSchema has no properties keyword".into(),
-        );
+        linter.report(&rules::PROPERTIES_MISSING, "$.inputSchema", "inputSchema has no properties keyword".into());
     }
-    for key in input["properties"].as_object().into_iter().flat_map(|properties| properties.keys())
-    {
+    for key in input["properties"].as_object().into_iter().flat_map(|properties| properties.keys()) {
         if key.is_empty()
             || key.len() > MAX_NAME
             || !key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
@@ -43,9 +32,8 @@ pub(super) fn check(tool: &Value, server_name: &str, linter: &mut Linter<'_>) {
         }
     }
 
-    let mut report = |path: &str, (rule, fault): (&'static Rule, &str)| {
-        linter.report(rule, path, format!("{} {fault}", &path[2..]))
-    };
+    let mut report =
+        |path: &str, (rule, fault): (&'static Rule, &str)| linter.report(rule, path, format!("{} {fault}", &path[2..]));
     walk(input, "$.inputSchema", "", &mut |schema, path, keyword| {
         input_faults(schema, keyword).for_each(|fault| report(path, fault))
     });
@@ -58,22 +46,13 @@ pub(super) fn check(tool: &Value, server_name: &str, linter: &mut Linter<'_>) {
 
 fn check_name(name: &str, server_name: &str, linter: &mut Linter<'_>) {
     let length = name.chars().count();
-    if let Some(character) = name
-        .chars()
-        .find(|&character| !character.is_ascii_alphanumeric() && !"_-".contains(character))
+    if let Some(character) =
+        name.chars().find(|&character| !character.is_ascii_alphanumeric() && !"_-".contains(character))
     {
-        linter.report(
-            &rules::NAME_CHARACTERS,
-            "$.name",
-            format!("The name has a '{character}' in it"),
-        );
+        linter.report(&rules::NAME_CHARACTERS, "$.name", format!("The name has a '{character}' in it"));
     }
     if !name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
-        linter.report(
-            &rules::NAME_START,
-            "$.name",
-            "The name does not start with a letter or '_'".into(),
-        );
+        linter.report(&rules::NAME_START, "$.name", "The name does not start with a letter or '_'".into());
     }
     if length > MAX_NAME {
         linter.report(&rules::NAME_LENGTH, "$.name", format!("The name has {length} characters"));
@@ -89,14 +68,10 @@ fn check_name(name: &str, server_name: &str, linter: &mut Linter<'_>) {
 }
 
 /// `under` is the keyword that holds this schema.
-fn input_faults(
-    schema: &Value,
-    under: &str,
-) -> impl Iterator<Item = (&'static Rule, &'static str)> {
+fn input_faults(schema: &Value, under: &str) -> impl Iterator<Item = (&'static Rule, &'static str)> {
     let has = |keyword| schema.get(keyword).is_some();
     let is = |name: &str| {
-        schema["type"] == name
-            || schema["type"].as_array().is_some_and(|names| names.contains(&name.into()))
+        schema["type"] == name || schema["type"].as_array().is_some_and(|names| names.contains(&name.into()))
     };
     let required = || schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let keywords = || schema.as_object().into_iter().flat_map(|keywords| keywords.keys());
@@ -105,8 +80,7 @@ fn input_faults(
         .into_iter()
         .flatten()
         .any(|(name, _)| !required().any(|required| required == name));
-    let is_old_bound =
-        schema["exclusiveMinimum"].is_boolean() || schema["exclusiveMaximum"].is_boolean();
+    let is_old_bound = schema["exclusiveMinimum"].is_boolean() || schema["exclusiveMaximum"].is_boolean();
     let faults = [
         (schema["items"].is_array() || is_old_bound, &rules::NOT_2020, "is not valid as 2020-12"),
         (is("array") && !has("items"), &rules::ARRAY_WITHOUT_ITEMS, "is an array without items"),
@@ -117,9 +91,7 @@ fn input_faults(
         ),
         (has("$ref"), &rules::REF, "is a $ref"),
         (
-            has("$ref")
-                && keywords()
-                    .any(|keyword| !matches!(keyword.as_str(), "$ref" | "description" | "default")),
+            has("$ref") && keywords().any(|keyword| !matches!(keyword.as_str(), "$ref" | "description" | "default")),
             &rules::REF_SIBLINGS,
             "has other keywords beside its $ref",
         ),
@@ -128,16 +100,8 @@ fn input_faults(
             &rules::OBJECT_KEYWORDS,
             "has object keywords but not the type \"object\"",
         ),
-        (
-            under == "items" && schema["type"].is_array(),
-            &rules::ITEM_TYPE_LIST,
-            "has a list of types",
-        ),
-        (
-            schema == true && matches!(under, "items" | "properties"),
-            &rules::BOOLEAN_SCHEMA,
-            "is a bare true",
-        ),
+        (under == "items" && schema["type"].is_array(), &rules::ITEM_TYPE_LIST, "has a list of types"),
+        (schema == true && matches!(under, "items" | "properties"), &rules::BOOLEAN_SCHEMA, "is a bare true"),
         (
             is("object") && required().any(|name| schema["properties"].get(name).is_none()),
             &rules::REQUIRED_UNDECLARED,
@@ -163,24 +127,16 @@ fn walk(schema: &Value, path: &str, under: &str, visit: &mut impl FnMut(&Value, 
                 "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
                 Value::Object(schemas),
             ) => {
-                schemas
-                    .iter()
-                    .for_each(|(name, inner)| walk(inner, &child(&path, name), keyword, visit));
+                schemas.iter().for_each(|(name, inner)| walk(inner, &child(&path, name), keyword, visit));
             }
             ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(schemas)) => {
-                schemas.iter().enumerate().for_each(|(index, inner)| {
-                    walk(inner, &format!("{path}[{index}]"), keyword, visit)
-                });
+                schemas
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, inner)| walk(inner, &format!("{path}[{index}]"), keyword, visit));
             }
             (
-                "items"
-                | "additionalItems"
-                | "additionalProperties"
-                | "contains"
-                | "not"
-                | "if"
-                | "then"
-                | "else",
+                "items" | "additionalItems" | "additionalProperties" | "contains" | "not" | "if" | "then" | "else",
                 inner,
             ) => {
                 walk(inner, &path, keyword, visit);

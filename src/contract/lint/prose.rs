@@ -19,10 +19,9 @@ pub(super) fn check(entry: &Value, linter: &mut Linter<'_>) {
 fn check_value(value: &Value, path: &str, linter: &mut Linter<'_>) {
     match value {
         Value::String(text) => check_text(text, path, linter),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(index, item)| check_value(item, &format!("{path}[{index}]"), linter)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| check_value(item, &format!("{path}[{index}]"), linter))
+        }
         Value::Object(members) => {
             for (key, member) in members {
                 let path = child(path, key);
@@ -43,9 +42,9 @@ fn check_text(text: &str, path: &str, linter: &mut Linter<'_>) {
     // Joiners and variation selectors belong after emoji and in some scripts, not after ASCII letters.
     let is_misplaced = |index: usize| {
         matches!(characters[index], '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}')
-            && index.checked_sub(1).is_none_or(|previous| {
-                characters[previous].is_ascii_alphabetic() || characters[previous] == ' '
-            })
+            && index
+                .checked_sub(1)
+                .is_none_or(|previous| characters[previous].is_ascii_alphabetic() || characters[previous] == ' ')
     };
     let hidden: String = (0..characters.len())
         .filter(|&index| is_hidden(characters[index]) || is_misplaced(index))
@@ -58,13 +57,9 @@ fn check_text(text: &str, path: &str, linter: &mut Linter<'_>) {
             .filter_map(|tag| char::from_u32(u32::from(tag).checked_sub(0xE0000)?))
             .filter(|c| matches!(c, ' '..='~'))
             .collect();
-        let points: BTreeSet<_> =
-            hidden.chars().map(|character| format!("U+{:04X}", u32::from(character))).collect();
-        let what = if spelled.is_empty() {
-            Vec::from_iter(points).join(", ")
-        } else {
-            format!("they spell \"{spelled}\"")
-        };
+        let points: BTreeSet<_> = hidden.chars().map(|character| format!("U+{:04X}", u32::from(character))).collect();
+        let what =
+            if spelled.is_empty() { Vec::from_iter(points).join(", ") } else { format!("they spell \"{spelled}\"") };
         linter.report_value(
             &rules::HIDDEN_CHARACTERS,
             path,
@@ -76,12 +71,9 @@ fn check_text(text: &str, path: &str, linter: &mut Linter<'_>) {
     // A word in which every foreign letter could pass for a Latin one; "μs" and "Δt" are not such words.
     let is_disguised = |word: &&str| {
         let (latin, foreign): (String, String) = word.chars().partition(char::is_ascii);
-        !latin.is_empty()
-            && !foreign.is_empty()
-            && foreign.chars().all(|letter| LOOK_ALIKES.contains(letter))
+        !latin.is_empty() && !foreign.is_empty() && foreign.chars().all(|letter| LOOK_ALIKES.contains(letter))
     };
-    let words: Vec<_> =
-        text.split(|character: char| !character.is_alphabetic()).filter(is_disguised).collect();
+    let words: Vec<_> = text.split(|character: char| !character.is_alphabetic()).filter(is_disguised).collect();
     if let Some(word) = words.first() {
         linter.report_value(
             &rules::LOOK_ALIKE,

@@ -37,41 +37,24 @@ pub(super) fn check_entry(entry: &Value, list: List, linter: &mut Linter<'_>) {
         .enumerate()
         .filter(|(_, argument)| !argument["name"].is_string())
     {
-        linter.report(
-            &rules::NAME_MISSING,
-            &format!("$.arguments[{index}].name"),
-            "An argument has no name".into(),
-        );
+        linter.report(&rules::NAME_MISSING, &format!("$.arguments[{index}].name"), "An argument has no name".into());
     }
     for (pointer, (expected, is_right)) in FIELDS {
         if entry.pointer(pointer).is_some_and(|value| !value.is_null() && !is_right(value)) {
             let field = pointer[1..].replace('/', ".");
-            linter.report(
-                &rules::FIELD_TYPE,
-                &format!("$.{field}"),
-                format!("{field} is not {expected}"),
-            );
+            linter.report(&rules::FIELD_TYPE, &format!("$.{field}"), format!("{field} is not {expected}"));
         }
     }
 }
 
 pub(super) fn check_tool(tool: &Value, is_modern: bool, linter: &mut Linter<'_>) {
     if tool["inputSchema"].is_null() {
-        linter.report(
-            &rules::SCHEMA_MISSING,
-            "$.inputSchema",
-            "The tool has no inputSchema".into(),
-        );
+        linter.report(&rules::SCHEMA_MISSING, "$.inputSchema", "The tool has no inputSchema".into());
     }
-    for field in ["inputSchema", "outputSchema"].into_iter().filter(|&field| !tool[field].is_null())
-    {
+    for field in ["inputSchema", "outputSchema"].into_iter().filter(|&field| !tool[field].is_null()) {
         let (schema, path) = (&tool[field], format!("$.{field}"));
         if schema["type"] != "object" && (field == "inputSchema" || !is_modern) {
-            linter.report(
-                &rules::ROOT_TYPE,
-                &path,
-                format!("{field} does not have the type \"object\""),
-            );
+            linter.report(&rules::ROOT_TYPE, &path, format!("{field} does not have the type \"object\""));
         }
         if let Err(error) = Schema::parse(schema) {
             let rule = match error {
@@ -84,10 +67,6 @@ pub(super) fn check_tool(tool: &Value, is_modern: bool, linter: &mut Linter<'_>)
         }
     }
     if let Err(error) = trapline_mcp::check_header_parameters(tool) {
-        linter.report(
-            &rules::HEADER_INVALID,
-            "$.inputSchema",
-            format!("HTTP clients must leave it out: {error}"),
-        );
+        linter.report(&rules::HEADER_INVALID, "$.inputSchema", format!("HTTP clients must leave it out: {error}"));
     }
 }

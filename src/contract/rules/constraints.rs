@@ -17,21 +17,8 @@ pub(in crate::contract) fn breaking_rule(constraint: Constraint, side: Side) -> 
     if side == Side::Input { &pair.input } else { &pair.output }
 }
 
-const fn rule(
-    id: &'static str,
-    change_type: &'static str,
-    why: &'static str,
-    example: Example,
-) -> Rule {
-    Rule {
-        id,
-        origin: Origin::Contract,
-        grade: Grade::Breaking,
-        change_type,
-        clients: &[],
-        why,
-        example,
-    }
+const fn rule(id: &'static str, change_type: &'static str, why: &'static str, example: Example) -> Rule {
+    Rule { id, origin: Origin::Contract, grade: Grade::Breaking, change_type, clients: &[], why, example }
 }
 
 macro_rules! pairs {

@@ -9,12 +9,9 @@ const ONE_TOOL: &str = r#"{"toolCatalog":[{"name":"search"}]}"#;
 const READ_ONLY: &str = r#"{"annotations":{"readOnlyHint":true}}"#;
 const PROMPT: &str = r#"{"prompts":[{"name":"greet"}]}"#;
 const OPTIONAL_ARGUMENT: &str = r#"{"prompts":[{"name":"greet","arguments":[{"name":"who"}]}]}"#;
-const REQUIRED_ARGUMENT: &str =
-    r#"{"prompts":[{"name":"greet","arguments":[{"name":"who","required":true}]}]}"#;
-const RESOURCE: &str =
-    r#"{"resources":[{"uri":"app://status","name":"status","mimeType":"application/json"}]}"#;
-const TEMPLATE: &str =
-    r#"{"resourceTemplates":[{"uriTemplate":"app://users/{id}","name":"user"}]}"#;
+const REQUIRED_ARGUMENT: &str = r#"{"prompts":[{"name":"greet","arguments":[{"name":"who","required":true}]}]}"#;
+const RESOURCE: &str = r#"{"resources":[{"uri":"app://status","name":"status","mimeType":"application/json"}]}"#;
+const TEMPLATE: &str = r#"{"resourceTemplates":[{"uriTemplate":"app://users/{id}","name":"user"}]}"#;
 const SUBSCRIBE: &str = r#"{"capabilities":{"resources":{"subscribe":true}}}"#;
 const NO_SUBSCRIBE: &str = r#"{"capabilities":{"resources":{}}}"#;
 

@@ -45,9 +45,7 @@ impl Example {
 
 pub(crate) fn list() -> String {
     let sections = sections().map(|(heading, rules)| {
-        let rows = rules
-            .iter()
-            .map(|rule| format!("  {:<34} {:<13} {}\n", rule.id, rule.class(), rule.change_type));
+        let rows = rules.iter().map(|rule| format!("  {:<34} {:<13} {}\n", rule.id, rule.class(), rule.change_type));
         format!("{}\n{}\n", paint(BOLD, heading), rows.collect::<String>())
     });
     sections.concat() + &paint(DIM, "trapline rules ID explains one.") + "\n"
@@ -78,19 +76,9 @@ pub(crate) fn page() -> String {
          `trapline rules RULE` shows a rule with an example, and [`[rules]`](settings.md#rules) regrades it.\n",
     );
     for (heading, rules) in sections() {
-        let _ = write!(
-            page,
-            "\n## {heading}\n\n| Rule | Class | `change_type` | Why |\n|---|---|---|---|\n"
-        );
+        let _ = write!(page, "\n## {heading}\n\n| Rule | Class | `change_type` | Why |\n|---|---|---|---|\n");
         for rule in rules {
-            let _ = writeln!(
-                page,
-                "| `{}` | {} | {} | {} |",
-                rule.id,
-                rule.class(),
-                rule.change_type,
-                rule.reason()
-            );
+            let _ = writeln!(page, "| `{}` | {} | {} | {} |", rule.id, rule.class(), rule.change_type, rule.reason());
         }
     }
     page

@@ -112,8 +112,7 @@ impl Rule {
         Finding {
             is_warning: self.grade == Grade::Warning,
             extends: self.grade == Grade::Extending,
-            proof: (class == Class::Breaking && self.origin != Origin::Replay)
-                .then_some(Proof::Declared),
+            proof: (class == Class::Breaking && self.origin != Origin::Replay).then_some(Proof::Declared),
             class,
             ..Finding::new(kind, subject, side, path, details, changed)
         }

@@ -1,5 +1,6 @@
 //! The report for a terminal. It always has colour codes; the stream that it is written to strips them.
 
+mod guard;
 mod suites;
 
 use anstyle::Style;
@@ -8,9 +9,7 @@ use serde_json::Value;
 use super::cases::{Outcome, parity_totals, totals};
 use super::text::{BOLD, DIM, GREEN, RED, YELLOW, clip, counted, line, paint};
 use super::word_diff::{Piece, word_diff};
-use super::{
-    Call, Class, FailOn, Finding, Layout, Notice, Proof, Report, Status, ValueChange, Verdict,
-};
+use super::{Call, Class, FailOn, Finding, Layout, Notice, Proof, Report, Status, ValueChange, Verdict};
 
 /// More findings of one kind than this share a line.
 const GROUP_FROM: usize = 3;
@@ -20,15 +19,13 @@ const LARGEST_TOOLS: usize = 5;
 
 pub(super) fn render(report: &Report, in_full: bool) -> String {
     let mut page = Page { lines: Vec::new(), in_full, is_abridged: false };
-    if report.layout == Layout::Values {
+    if report.is_compact {
+        return guard::compact(report);
+    } else if report.layout == Layout::Values {
         let notices = report.notices.iter().map(|notice| notice_line(notice) + "\n");
-        return report
-            .findings
-            .iter()
-            .map(|finding| diff_lines(&finding.diff))
-            .chain(notices)
-            .collect();
+        return report.findings.iter().map(|finding| diff_lines(&finding.diff)).chain(notices).collect();
     }
+    page.paragraph(report.guard.iter().map(|_| paint(BOLD, "Check")).collect());
     let non_breaking = report.changes(Class::NonBreaking);
     if report.layout == Layout::Lint {
         let (warnings, notes) = non_breaking.into_iter().partition(|finding| finding.is_warning);
@@ -47,8 +44,13 @@ pub(super) fn render(report: &Report, in_full: bool) -> String {
         layout => page.tests(&report.test_outcomes(), layout == Layout::Check && !in_full),
     }
     page.sizes(&report.sizes);
-    page.paragraph(report.notices.iter().map(notice_line).collect());
-    page.closing(report);
+    match &report.guard {
+        Some(guard) => page.guard(report, guard),
+        None => {
+            page.paragraph(report.notices.iter().map(notice_line).collect());
+            page.closing(report);
+        }
+    }
     page.lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
@@ -87,10 +89,7 @@ impl Page {
         for group in groups(&findings) {
             if self.in_full || group.len() <= GROUP_FROM {
                 group.iter().for_each(|finding| {
-                    self.finding(
-                        &format!("  • {}: ", paint(BOLD, clip(&finding.label(), WIDTH))),
-                        finding,
-                    )
+                    self.finding(&format!("  • {}: ", paint(BOLD, clip(&finding.label(), WIDTH))), finding)
                 });
             } else {
                 self.group(&group);
@@ -115,16 +114,9 @@ impl Page {
             first.breaks() || width < 90
         };
         let shown = names.iter().take_while(fits).count().max(1);
-        let more = if shown < names.len() {
-            format!(" and {} more", names.len() - shown)
-        } else {
-            String::new()
-        };
+        let more = if shown < names.len() { format!(" and {} more", names.len() - shown) } else { String::new() };
         let headline = format!("{}{} ({}×)", warning_mark(first), self.fit(headline), group.len());
-        self.lines.push(format!(
-            "  • {headline}: {}{more}",
-            paint(BOLD, line(&names[..shown].join(", ")))
-        ));
+        self.lines.push(format!("  • {headline}: {}{more}", paint(BOLD, line(&names[..shown].join(", ")))));
         if first.breaks() {
             self.evidence(first);
         }
@@ -134,14 +126,9 @@ impl Page {
     fn finding(&mut self, lead: &str, finding: &Finding) {
         let mut details = self.fit(&finding.details);
         if let Some(location) = &finding.location {
-            details = format!(
-                "{} {details}",
-                paint(DIM, format!("{}:{}:", line(&location.file), location.line))
-            );
+            details = format!("{} {details}", paint(DIM, format!("{}:{}:", line(&location.file), location.line)));
         }
-        let tag = match (finding.class == Class::Breaking || finding.is_warning)
-            && finding.can_be_waived()
-        {
+        let tag = match (finding.class == Class::Breaking || finding.is_warning) && finding.can_be_waived() {
             true => paint(DIM, format!("  [{} {}]", finding.rule, finding.id)),
             false => String::new(),
         };
@@ -151,36 +138,23 @@ impl Page {
 
     fn evidence(&mut self, finding: &Finding) {
         let mut lines = Vec::new();
-        let mut note = |label: &str, text: &str| {
-            lines.push(format!("{} {}", paint(DIM, label), self.fit(text)))
-        };
+        let mut note = |label: &str, text: &str| lines.push(format!("{} {}", paint(DIM, label), self.fit(text)));
         if let Some(witness) = &finding.witness {
             note(
-                if finding.side == super::Side::Input {
-                    "valid before, not now:"
-                } else {
-                    "valid now, not before:"
-                },
+                if finding.side == super::Side::Input { "valid before, not now:" } else { "valid now, not before:" },
                 &witness.to_string(),
             );
         }
         if finding.proof == Some(Proof::Undecided) {
-            note(
-                "undecided:",
-                "this could be neither proved safe nor shown to break, so it counts as breaking",
-            );
+            note("undecided:", "this could be neither proved safe nor shown to break, so it counts as breaking");
         }
-        finding
-            .confirmation
-            .iter()
-            .for_each(|confirmation| note("live:", &confirmation.in_words()));
+        finding.confirmation.iter().for_each(|confirmation| note("live:", &confirmation.in_words()));
         finding.accepted.iter().for_each(|accepted| note("accepted:", &accepted.in_words()));
         if let (Some(before), Some(after)) = (&finding.before, &finding.after) {
             lines.push(self.words(before, after));
         }
         lines.extend(self.diff(&finding.diff));
-        let hint =
-            finding.hint.iter().map(|hint| format!("{} {}", paint(DIM, "hint:"), line(hint)));
+        let hint = finding.hint.iter().map(|hint| format!("{} {}", paint(DIM, "hint:"), line(hint)));
         self.lines.extend(lines.into_iter().chain(hint).map(|line| format!("      {line}")));
     }
 
@@ -193,9 +167,7 @@ impl Page {
                 self.in_full,
             );
             for (sign, style, value) in [('-', RED, old), ('+', GREEN, new)] {
-                lines.extend(value.map(|value| {
-                    paint(style, self.fit(&format!("{sign} {}: {value}", change.path)))
-                }));
+                lines.extend(value.map(|value| paint(style, self.fit(&format!("{sign} {}: {value}", change.path)))));
             }
         }
         if shown < changes.len() {
@@ -214,11 +186,7 @@ impl Page {
         pieces.collect::<Vec<_>>().join(" ")
     }
 
-    fn call(
-        &mut self,
-        Outcome { case: call, findings, status }: &Outcome<'_, Call>,
-        layout: Layout,
-    ) {
+    fn call(&mut self, Outcome { case: call, findings, status }: &Outcome<'_, Call>, layout: Layout) {
         let server = call.server.as_ref().map_or(String::new(), |server| format!("{server}/"));
         let input = self.fit(&call.input.to_string());
         self.lines.push(line(&format!("Replaying {}: {server}{}", call.id, call.tool)));
@@ -239,10 +207,8 @@ impl Page {
         largest.truncate(if self.in_full { sizes.len() } else { LARGEST_TOOLS });
         self.is_abridged |= largest.len() < sizes.len();
         let total: usize = sizes.iter().map(|(_, tokens)| tokens).sum();
-        let heading =
-            paint(BOLD, format!("SIZE: about {total} tokens in {}", counted(sizes.len(), "tool")));
-        let rows =
-            largest.iter().map(|(name, tokens)| format!("  {tokens:>6}  {}", clip(name, WIDTH)));
+        let heading = paint(BOLD, format!("SIZE: about {total} tokens in {}", counted(sizes.len(), "tool")));
+        let rows = largest.iter().map(|(name, tokens)| format!("  {tokens:>6}  {}", clip(name, WIDTH)));
         self.paragraph((!sizes.is_empty()).then_some(heading).into_iter().chain(rows).collect());
     }
 
@@ -272,9 +238,7 @@ impl Page {
             });
         }
         if !is_check && report.layout != Layout::Diff {
-            return self
-                .lines
-                .extend((!calls.is_empty()).then(|| format!("Results: {}", totals(&calls))));
+            return self.lines.extend((!calls.is_empty()).then(|| format!("Results: {}", totals(&calls))));
         }
         if report.layout == Layout::Diff && !report.findings.is_empty() {
             self.lines.push(format!("Suggested version bump: {}", report.suggested_bump()));
@@ -291,10 +255,7 @@ impl Page {
                         + &format!(" ({} accepted)", counted(report.accepted().len(), "change")),
             }
         ));
-        if is_check
-            && report.has_contract
-            && (verdict != Verdict::Unchecked || !report.calls.is_empty())
-        {
+        if is_check && report.has_contract && (verdict != Verdict::Unchecked || !report.calls.is_empty()) {
             self.lines.push(format!("Results: {}", totals(&calls)));
         }
     }
@@ -330,6 +291,5 @@ fn from_first_difference(sides: [Option<String>; 2], in_full: bool) -> [Option<S
     if in_full || shared < 2 * LEAD {
         return sides;
     }
-    [old, new]
-        .map(|text| Some(std::iter::once('…').chain(text.chars().skip(shared - LEAD)).collect()))
+    [old, new].map(|text| Some(std::iter::once('…').chain(text.chars().skip(shared - LEAD)).collect()))
 }

@@ -49,39 +49,23 @@ impl Page {
     pub(super) fn parity(&mut self, outcomes: &[Outcome<'_, Test>]) {
         let Some(first) = outcomes.first() else { return };
         let targets = first.case.targets.iter().map(|(name, _)| name.as_str());
-        let heading = ["Test"]
-            .into_iter()
-            .chain(targets)
-            .chain(["Parity"])
-            .map(|name| (BOLD, clip(name, NAME_WIDTH)));
+        let heading = ["Test"].into_iter().chain(targets).chain(["Parity"]).map(|name| (BOLD, clip(name, NAME_WIDTH)));
         let rows = outcomes.iter().map(|Outcome { case, status, .. }| {
-            let cells =
-                case.targets.iter().map(|&(_, status)| (style(status), status.word().to_owned()));
-            let verdict = (style(*status), parity_word(*status).to_owned());
-            [(Style::new(), clip(&case.name, NAME_WIDTH))]
-                .into_iter()
-                .chain(cells)
-                .chain([verdict])
-                .collect()
+            let cells = case.targets.iter().map(|&(_, status)| (style(status), status.word().to_owned()));
+            let verdict = (style(*status), parity_word(case).to_owned());
+            [(Style::new(), clip(&case.name, NAME_WIDTH))].into_iter().chain(cells).chain([verdict]).collect()
         });
         let table: Vec<Vec<_>> = [heading.collect()].into_iter().chain(rows).collect();
-        let width = |column: usize| {
-            table.iter().map(|row| row[column].1.chars().count()).max().unwrap_or(0)
-        };
+        let width = |column: usize| table.iter().map(|row| row[column].1.chars().count()).max().unwrap_or(0);
         let mut widths: Vec<_> = (0..table[0].len() - 1).map(width).collect();
         widths.push(0);
         let lines = table.iter().map(|row| {
-            let cells = row
-                .iter()
-                .zip(&widths)
-                .map(|((style, text), width)| paint(*style, format!("{text:width$}")));
+            let cells = row.iter().zip(&widths).map(|((style, text), width)| paint(*style, format!("{text:width$}")));
             cells.collect::<Vec<_>>().join("  ")
         });
         self.paragraph(lines.collect());
 
-        for Outcome { case, findings, .. } in
-            outcomes.iter().filter(|outcome| !outcome.findings.is_empty())
-        {
+        for Outcome { case, findings, .. } in outcomes.iter().filter(|outcome| !outcome.findings.is_empty()) {
             self.lines.push(paint(BOLD, line(&case.name)));
             findings.iter().for_each(|finding| self.finding("    ", finding));
             self.lines.push(String::new());

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Reader;
 use super::scope::Scope;
-use super::source::Place;
-use super::tree::{Kind, Node};
+use crate::document::source::Place;
+use crate::document::tree::{Kind, Node};
 use crate::suite::expect::{pattern, schema};
 use crate::suite::model::{Aggregate, Capture, Check, Expectation, Export};
 
@@ -14,18 +14,13 @@ const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "a
 impl Reader<'_> {
     pub(super) fn expectations(&self, node: &Node, scope: &mut Scope) -> Vec<(Place, Expectation)> {
         let mistakes = &self.mistakes;
-        let [status, error, within, json] =
-            mistakes.fields(node, ["status", "error", "maxDurationMs", "json"]);
+        let [status, error, within, json] = mistakes.fields(node, ["status", "error", "maxDurationMs", "json"]);
         let mut found = Vec::new();
         let mut add = |node: &Node, expectation: Option<Expectation>| {
             found.extend(expectation.map(|expectation| (node.place.clone(), expectation)))
         };
 
-        match (
-            status
-                .and_then(|status| Some((status, mistakes.choice(status, &["success", "error"])?))),
-            error,
-        ) {
+        match (status.and_then(|status| Some((status, mistakes.choice(status, &["success", "error"])?))), error) {
             (Some((status, "success")), Some(_)) => {
                 mistakes.note(&status.place, "this step expects both success and an error")
             }
@@ -33,20 +28,12 @@ impl Reader<'_> {
             (Some((node, _)), _) | (None, Some(node)) => add(node, Some(Expectation::Error)),
             (None, None) => {}
         }
-        let [code, equals, contains, matches] = error.map_or([None; 4], |error| {
-            mistakes.fields(error, ["code", "message", "contains", "matches"])
-        });
-        code.iter()
-            .for_each(|code| add(code, self.number(code, scope).map(Expectation::ErrorCode)));
-        for (texts, check) in
-            [(equals, Check::Equals as fn(Value) -> Check), (contains, Check::Contains)]
-        {
+        let [code, equals, contains, matches] =
+            error.map_or([None; 4], |error| mistakes.fields(error, ["code", "message", "contains", "matches"]));
+        code.iter().for_each(|code| add(code, self.number(code, scope).map(Expectation::ErrorCode)));
+        for (texts, check) in [(equals, Check::Equals as fn(Value) -> Check), (contains, Check::Contains)] {
             for text in texts.into_iter().flat_map(Node::items) {
-                add(
-                    text,
-                    self.template_text(text, scope)
-                        .map(|text| Expectation::ErrorMessage(check(text.into()))),
-                );
+                add(text, self.template_text(text, scope).map(|text| Expectation::ErrorMessage(check(text.into()))));
             }
         }
         for regex in matches.into_iter().flat_map(Node::items) {
@@ -54,9 +41,7 @@ impl Reader<'_> {
         }
         within.iter().for_each(|node| add(node, self.duration(within).map(Expectation::Within)));
         for entry in json.into_iter().flat_map(Node::items) {
-            self.checks(entry, scope)
-                .into_iter()
-                .for_each(|expectation| add(entry, Some(expectation)));
+            self.checks(entry, scope).into_iter().for_each(|expectation| add(entry, Some(expectation)));
         }
         found
     }
@@ -74,23 +59,40 @@ impl Reader<'_> {
             "matches",
             "schema",
             "snapshot",
+            "notContains",
+            "empty",
+            "greaterThan",
+            "lessThan",
         ];
-        let [path, exists, equals, not_equals, contains, kind, length, matches, shape, snapshot] =
-            mistakes.fields(node, keys);
-        if matches!(&node.kind, Kind::Map(entries) if entries.len() == usize::from(path.is_some()))
-        {
-            mistakes.note(
-                &node.place,
-                format!("this checks nothing; add one of {}", keys[1..].join(", ")),
-            );
+        let [
+            path,
+            exists,
+            equals,
+            not_equals,
+            contains,
+            kind,
+            length,
+            matches,
+            shape,
+            snapshot,
+            not_contains,
+            empty,
+            above,
+            below,
+        ] = mistakes.fields(node, keys);
+        if matches!(&node.kind, Kind::Map(entries) if entries.len() == usize::from(path.is_some())) {
+            mistakes.note(&node.place, format!("this checks nothing; add one of {}", keys[1..].join(", ")));
         }
-        let path =
-            path.map_or(Some("$".to_owned()), |path| self.path(path, scope)).unwrap_or_default();
+        let path = path.map_or(Some("$".to_owned()), |path| self.path(path, scope)).unwrap_or_default();
         let checks = [
             mistakes.flag(exists).map(Check::Exists),
             equals.map(|value| Check::Equals(self.template(value, scope))),
             not_equals.map(|value| Check::NotEquals(self.template(value, scope))),
             contains.map(|value| Check::Contains(self.template(value, scope))),
+            not_contains.map(|value| Check::NotContains(self.template(value, scope))),
+            mistakes.flag(empty).map(Check::Empty),
+            above.and_then(|bound| self.number(bound, scope)).map(|bound| Check::Bound("exclusiveMinimum", bound)),
+            below.and_then(|bound| self.number(bound, scope)).map(|bound| Check::Bound("exclusiveMaximum", bound)),
             kind.and_then(|kind| mistakes.choice(kind, &TYPES)).map(Check::Type),
             length.and_then(|length| self.number(length, scope)).map(Check::Length),
             matches.and_then(|regex| self.regex(regex, scope)),
@@ -102,15 +104,8 @@ impl Reader<'_> {
             } else {
                 mistakes.fields(snapshot, ["name", "ignore"])
             };
-            let name = self.template_text(
-                name.or_else(|| mistakes.required(name, snapshot, "name"))?,
-                scope,
-            )?;
-            Some(Expectation::Snapshot {
-                path: path.clone(),
-                name,
-                ignore: self.paths(ignore, scope),
-            })
+            let name = self.template_text(name.or_else(|| mistakes.required(name, snapshot, "name"))?, scope)?;
+            Some(Expectation::Snapshot { path: path.clone(), name, ignore: self.paths(ignore, scope) })
         });
         checks
             .into_iter()
@@ -122,10 +117,10 @@ impl Reader<'_> {
 
     fn number(&self, node: &Node, scope: &mut Scope) -> Option<Value> {
         let value = self.template(node, scope);
-        if value.is_i64() || node.spelling().starts_with("${") {
+        if value.is_number() || node.spelling().starts_with("${") {
             Some(value)
         } else {
-            self.mistakes.expected(node, "a whole number")
+            self.mistakes.expected(node, "a number")
         }
     }
 
@@ -141,9 +136,7 @@ impl Reader<'_> {
         self.refuse_unknown_keywords(node);
         let json = self.template(node, scope);
         match schema(&json) {
-            Err(message)
-                if !json.to_string().contains("${") && !matches!(node.kind, Kind::Broken) =>
-            {
+            Err(message) if !json.to_string().contains("${") && !matches!(node.kind, Kind::Broken) => {
                 self.mistakes.add(&node.place, message)
             }
             _ => Some(Check::Schema(json)),
@@ -152,23 +145,19 @@ impl Reader<'_> {
 
     /// JSON Schema passes over a keyword that it does not know, so a misspelt one would check nothing.
     fn refuse_unknown_keywords(&self, schema: &Node) {
-        const BY_NAME: &str =
-            "properties patternProperties dependentSchemas dependencies $defs definitions";
+        const BY_NAME: &str = "properties patternProperties dependentSchemas dependencies $defs definitions";
         const NESTED: &str = "items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames allOf anyOf oneOf not if then else contentSchema";
         const PLAIN: &str = "type enum const required dependentRequired minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern format \
             minItems maxItems uniqueItems minContains maxContains minProperties maxProperties title description default examples deprecated readOnly writeOnly \
             contentEncoding contentMediaType discriminator nullable";
         let Kind::Map(entries) = &schema.kind else { return };
         for (key, value) in entries {
-            let is_among =
-                |words: &str| words.split_whitespace().any(|word| word == key.spelling());
+            let is_among = |words: &str| words.split_whitespace().any(|word| word == key.spelling());
             match &value.kind {
                 Kind::Map(named) if is_among(BY_NAME) => {
                     named.iter().for_each(|(_, inner)| self.refuse_unknown_keywords(inner))
                 }
-                _ if is_among(NESTED) => {
-                    value.items().iter().for_each(|inner| self.refuse_unknown_keywords(inner))
-                }
+                _ if is_among(NESTED) => value.items().iter().for_each(|inner| self.refuse_unknown_keywords(inner)),
                 _ if is_among(BY_NAME)
                     || is_among(PLAIN)
                     || key.spelling().starts_with('$')
@@ -178,49 +167,31 @@ impl Reader<'_> {
                         key.spelling(),
                         [BY_NAME, NESTED, PLAIN].into_iter().flat_map(str::split_whitespace),
                     );
-                    self.mistakes.note(
-                        &key.place,
-                        format!("'{}' is not a JSON Schema keyword{nearest}", key.spelling()),
-                    );
+                    self.mistakes
+                        .note(&key.place, format!("'{}' is not a JSON Schema keyword{nearest}", key.spelling()));
                 }
             }
         }
     }
 
-    pub(super) fn captures(
-        &self,
-        saved: Option<&Node>,
-        exported: Option<&Node>,
-        scope: &mut Scope,
-    ) -> Vec<Capture> {
+    pub(super) fn captures(&self, saved: Option<&Node>, exported: Option<&Node>, scope: &mut Scope) -> Vec<Capture> {
         let mistakes = &self.mistakes;
-        let entries =
-            [(saved, false), (exported, true)].into_iter().flat_map(|(node, is_exported)| {
-                node.into_iter()
-                    .flat_map(|node| mistakes.entries(node))
-                    .map(move |(name, node)| (name, node, is_exported))
-            });
+        let entries = [(saved, false), (exported, true)].into_iter().flat_map(|(node, is_exported)| {
+            node.into_iter().flat_map(|node| mistakes.entries(node)).map(move |(name, node)| (name, node, is_exported))
+        });
         let captures = entries.filter_map(|(name, node, is_exported)| {
             let [path, aggregate, sensitive] = match node.kind {
-                Kind::Map(_) if is_exported => {
-                    mistakes.fields(node, ["path", "aggregate", "sensitive"])
-                }
+                Kind::Map(_) if is_exported => mistakes.fields(node, ["path", "aggregate", "sensitive"]),
                 _ => [Some(node), None, None],
             };
-            let aggregate = match aggregate
-                .and_then(|word| mistakes.choice(word, &["single", "list", "map"]))
-            {
+            let aggregate = match aggregate.and_then(|word| mistakes.choice(word, &["single", "list", "map"])) {
                 Some("list") => Aggregate::List,
                 Some("map") => Aggregate::Map,
                 _ => Aggregate::Single,
             };
-            let export = is_exported.then(|| Export {
-                aggregate,
-                is_sensitive: mistakes.flag(sensitive).unwrap_or(false),
-            });
-            let path = path
-                .or_else(|| mistakes.required(path, node, "path"))
-                .and_then(|path| self.path(path, scope));
+            let export =
+                is_exported.then(|| Export { aggregate, is_sensitive: mistakes.flag(sensitive).unwrap_or(false) });
+            let path = path.or_else(|| mistakes.required(path, node, "path")).and_then(|path| self.path(path, scope));
             Some(Capture {
                 place: name.place.clone(),
                 variable: name.spelling().to_owned(),

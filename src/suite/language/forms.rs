@@ -26,12 +26,9 @@ pub(super) const TESTS: &str = "tests";
 pub(super) const FLOWS: &str = "flows";
 pub(super) const SOURCES: &str = "sources";
 
-pub(super) const NO_EXCEL: &str =
-    "Excel data sources are not supported; save the sheet as CSV and use From CSV";
-pub(super) const NO_REST: &str =
-    "REST data sources are not supported; save the data as a file and use From JSON";
-pub(super) const NO_EXTENSIONS: &str =
-    "JavaScript extensions are not supported; Set has built-in functions";
+pub(super) const NO_EXCEL: &str = "Excel data sources are not supported; save the sheet as CSV and use From CSV";
+pub(super) const NO_REST: &str = "REST data sources are not supported; save the data as a file and use From JSON";
+pub(super) const NO_EXTENSIONS: &str = "JavaScript extensions are not supported; Set has built-in functions";
 
 /// The first form that fits is taken.
 #[rustfmt::skip]
@@ -77,7 +74,7 @@ pub(super) const FORMS: &[(Scope, &str, &str)] = &[
     (Opens(TESTS), "Test|Scenario : $TEXT", "name: $TEXT"),
     (In(TESTS), "[Test] Id : $TEXT", "id: $TEXT"),
     (In(TESTS), "Skip [:]", "skip: true"),
-    (In(TESTS), "Skip : $TEXT", "skip: $TEXT"),
+    (In(TESTS), "Skip : $VALUE", "skip: $VALUE"),
     (In(TESTS), "Variables : $BLOCK", "variables: $BLOCK"),
     (In(TESTS), r#"On server "$NAME""#, "server: $NAME"),
     (In(TESTS), "Require protocol : $TEXTS", "requires: {protocolVersions: $TEXTS}"),
@@ -122,10 +119,16 @@ pub(super) const FORMS: &[(Scope, &str, &str)] = &[
     (LastStep, "Expect|Then [the] call to finish within $TIME", "assert: {maxDurationMs: $TIME}"),
     (LastStep, r#"Expect|Then [the] "$PATH" exists"#, "assert: {json: [{path: $PATH, exists: true}]}"),
     (LastStep, r#"Expect|Then [the] "$PATH" does not exist"#, "assert: {json: [{path: $PATH, exists: false}]}"),
-    (LastStep, r#"Expect|Then [the] "$PATH" does not equal $VALUE"#, "assert: {json: [{path: $PATH, notEquals: $VALUE}]}"),
-    (LastStep, r#"Expect|Then [the] "$PATH" is not $VALUE"#, "assert: {json: [{path: $PATH, notEquals: $VALUE}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" does not equal $ONE"#, "assert: {json: [{path: $PATH, notEquals: $ONE}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" does not contain $ONE"#, "assert: {json: [{path: $PATH, notContains: $ONE}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" is empty"#, "assert: {json: [{path: $PATH, empty: true}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" is not empty"#, "assert: {json: [{path: $PATH, empty: false}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" is not $LITERAL"#, "assert: {json: [{path: $PATH, notEquals: $LITERAL}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" is greater|more than $N"#, "assert: {json: [{path: $PATH, greaterThan: $N}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" is less than $N"#, "assert: {json: [{path: $PATH, lessThan: $N}]}"),
     (LastStep, r#"Expect|Then [the] "$PATH" is a|an $WORD"#, "assert: {json: [{path: $PATH, type: $WORD}]}"),
-    (LastStep, r#"Expect|Then [the] "$PATH" equals|is $VALUE"#, "assert: {json: [{path: $PATH, equals: $VALUE}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" [to] equals|equal $VALUE"#, "assert: {json: [{path: $PATH, equals: $VALUE}]}"),
+    (LastStep, r#"Expect|Then [the] "$PATH" is $ONE"#, "assert: {json: [{path: $PATH, equals: $ONE}]}"),
     (LastStep, r#"Expect|Then [the] "$PATH" contains $VALUE"#, "assert: {json: [{path: $PATH, contains: $VALUE}]}"),
     (LastStep, r#"Expect|Then [the] "$PATH" has $N items|item|results|result|entries|entry"#, "assert: {json: [{path: $PATH, length: $N}]}"),
     (LastStep, r#"Expect|Then [the] "$PATH" matches schema : $BLOCK"#, "assert: {json: [{path: $PATH, schema: $BLOCK}]}"),

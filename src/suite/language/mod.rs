@@ -1,6 +1,6 @@
 //! From a `.mcpr`, YAML or JSON file to a [`Suite`], or to all of the mistakes in it.
 //!
-//! Each syntax is first read into the same [`tree`]. The plain language is only a table of
+//! Each syntax is first read into the same tree. The plain language is only a table of
 //! [`forms`] for pieces of that tree, so what a suite means is decided once, by the readers here.
 
 mod expectations;
@@ -10,21 +10,19 @@ mod phrase;
 mod plain;
 mod rows;
 mod scope;
-mod source;
 mod steps;
 mod suite;
 mod table;
-mod tree;
-mod yaml;
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-pub(super) use self::source::Place;
-use self::source::{Mistakes, SourceFile};
-use self::tree::{Kind, Node};
 use super::model::Suite;
+pub(super) use crate::document::source::Place;
+use crate::document::source::{Mistakes, SourceFile};
+use crate::document::tree::{self, Kind, Node};
+use crate::document::yaml;
 use crate::error::Error;
 use crate::project::{Project, files};
 
@@ -32,6 +30,17 @@ const MAX_FILE_BYTES: usize = 16 << 20;
 
 pub(super) fn is_suite_name(path: &Path) -> bool {
     matches!(extension(path).as_str(), "mcpr" | "yaml" | "yml" | "json")
+}
+
+/// For the files of a folder, among which YAML and JSON may be anything.
+pub(super) fn looks_like_a_suite(project: &Project, path: &Path) -> bool {
+    let has_tests = |text: String| {
+        text.contains("steps")
+            && (text.lines().any(|line| line.starts_with("tests:"))
+                || (text.contains("\"tests\"") && !text.contains("\"schemaVersion\"")))
+    };
+    extension(path) == "mcpr"
+        || (is_suite_name(path) && project.source.read_leniently(path).ok().flatten().is_some_and(has_tests))
 }
 
 fn extension(path: &Path) -> String {
@@ -51,7 +60,14 @@ pub(super) fn locate(project: &Project, suite: &Path, name: impl AsRef<Path>) ->
     let places = [suite.parent().unwrap_or(suite), &project.root].map(|folder| folder.join(&name));
     let existing = places.iter().find(|path| project.source.has(path));
     let possible = || places.iter().find(|path| path.parent().is_some_and(Path::exists));
-    existing.or_else(possible).unwrap_or(&places[0]).components().collect()
+    let mut path = PathBuf::new();
+    // One file must have one name, however suites spell the way to it.
+    for part in existing.or_else(possible).unwrap_or(&places[0]).components() {
+        if part != Component::ParentDir || path.is_symlink() || !path.pop() {
+            path.push(part);
+        }
+    }
+    path
 }
 
 struct Reader<'a> {
@@ -63,11 +79,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&self, path: &Path) -> Result<String, Error> {
         let name = self.project.source.name(path);
-        let text = self
-            .project
-            .source
-            .read_leniently(path)?
-            .ok_or_else(|| Error::new(format!("there is no file {name}")))?;
+        let text =
+            self.project.source.read_leniently(path)?.ok_or_else(|| Error::new(format!("there is no file {name}")))?;
         self.files.borrow_mut().push(path.to_owned());
         match text {
             _ if text.len() > MAX_FILE_BYTES => {
@@ -92,9 +105,7 @@ impl Reader<'_> {
     fn tree(&self, file: &Rc<SourceFile>, format: &str) -> Node {
         match format {
             "json" => yaml::parse_json(file, &self.mistakes),
-            "yaml" | "yml" => {
-                yaml::parse_or_report(&file.lines.join("\n"), &file.place(1, 1), &self.mistakes)
-            }
+            "yaml" | "yml" => yaml::parse_or_report(&file.lines.join("\n"), &file.place(1, 1), &self.mistakes),
             _ => plain::parse(file, &self.mistakes),
         }
     }
@@ -112,9 +123,7 @@ impl Reader<'_> {
             } else if !seen.contains(&identity(&path)) {
                 seen.push(identity(&path));
                 match self.open(&path) {
-                    Ok(file) => {
-                        flows.extend(self.flows(&self.tree(&file, &extension(&path)), trail, seen))
-                    }
+                    Ok(file) => flows.extend(self.flows(&self.tree(&file, &extension(&path)), trail, seen)),
                     Err(error) => {
                         self.mistakes.note(&import.place, error.cause);
                         flows.push(Node { place: import.place.clone(), kind: Kind::Broken });
@@ -130,16 +139,14 @@ impl Reader<'_> {
     /// The entry of `list` that `name` names.
     fn named<'a>(&self, list: &'a [Node], name: &Node, noun: &str) -> Option<&'a Node> {
         let wanted = self.mistakes.text(name)?;
-        let names: Vec<_> =
-            list.iter().map(|entry| entry.get("name").map_or("", Node::spelling)).collect();
+        let names: Vec<_> = list.iter().map(|entry| entry.get("name").map_or("", Node::spelling)).collect();
         match names.iter().position(|known| *known == wanted) {
             Some(index) => Some(&list[index]),
             // One whose name could not be read may be meant.
             None if names.contains(&"") => None,
-            None => self.mistakes.add(
-                &name.place,
-                format!("there is no {noun} '{wanted}'{}", tree::choices(&wanted, &names)),
-            ),
+            None => self
+                .mistakes
+                .add(&name.place, format!("there is no {noun} '{wanted}'{}", tree::choices(&wanted, &names))),
         }
     }
 }

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::forms::FORMS;
-use super::source::{Mistakes, Place};
-use super::tree::{Kind, Node};
-use super::yaml::{self, QUOTES, unquoted};
+use crate::document::source::{Mistakes, Place};
+use crate::document::tree::{Kind, Node};
+use crate::document::yaml::{self, QUOTES, unquoted};
 
 #[derive(Clone, Copy)]
 enum Token {
@@ -25,9 +25,8 @@ static PHRASES: LazyLock<Vec<(usize, Vec<Token>)>> = LazyLock::new(|| {
     let expand = |pattern: &'static str| {
         let parts = pattern.split(['[', ']']).enumerate();
         parts.fold(vec![Vec::new()], |phrases: Vec<Vec<Token>>, (index, part)| {
-            let longer = phrases.iter().map(|phrase| {
-                phrase.iter().copied().chain(part.split_whitespace().map(token)).collect()
-            });
+            let longer =
+                phrases.iter().map(|phrase| phrase.iter().copied().chain(part.split_whitespace().map(token)).collect());
             let is_optional = index % 2 == 1;
             phrases.iter().filter(|_| is_optional).cloned().chain(longer).collect()
         })
@@ -35,9 +34,7 @@ static PHRASES: LazyLock<Vec<(usize, Vec<Token>)>> = LazyLock::new(|| {
     FORMS
         .iter()
         .enumerate()
-        .flat_map(|(form, (_, pattern, _))| {
-            expand(pattern).into_iter().map(move |tokens| (form, tokens))
-        })
+        .flat_map(|(form, (_, pattern, _))| expand(pattern).into_iter().map(move |tokens| (form, tokens)))
         .collect()
 });
 
@@ -58,47 +55,29 @@ pub(super) struct Statement {
 }
 
 /// What a line is, or else the form that it is nearest to and what to tell its author.
-pub(super) fn parse(
-    line: &str,
-    place: &Place,
-    mistakes: &Mistakes,
-) -> Result<Statement, Option<usize>> {
-    let attempts = |is_lenient| {
-        PHRASES.iter().map(move |(form, tokens)| Attempt::new(line, *form, tokens, is_lenient))
-    };
+pub(super) fn parse(line: &str, place: &Place, mistakes: &Mistakes) -> Result<Statement, Option<usize>> {
+    let attempts = |is_lenient| PHRASES.iter().map(move |(form, tokens)| Attempt::new(line, *form, tokens, is_lenient));
     if let Some(Attempt { form, slots, .. }) = attempts(false).find(|attempt| attempt.is_whole) {
-        let takes =
-            slots.iter().map(|(name, ..)| *name).find(|name| matches!(*name, "$BLOCK" | "$TABLE"));
+        let takes = slots.iter().map(|(name, ..)| *name).find(|name| matches!(*name, "$BLOCK" | "$TABLE"));
         let slots = slots.into_iter().map(|(name, slot, offset)| {
-            (
-                name,
-                slot.into_node(
-                    &place.at_column(place.column + line[..offset].chars().count()),
-                    mistakes,
-                ),
-            )
+            (name, slot.into_node(&place.at_column(place.column + line[..offset].chars().count()), mistakes))
         });
         return Ok(Statement { form, slots: slots.collect(), takes });
     }
     let nearest = attempts(true).min_by_key(|attempt| {
-        (
-            !attempt.is_whole,
-            attempt.typos * usize::from(attempt.is_whole),
-            usize::MAX - attempt.matched,
-            attempt.typos,
-        )
+        (!attempt.is_whole, attempt.typos * usize::from(attempt.is_whole), usize::MAX - attempt.matched, attempt.typos)
     });
     let Some(nearest) = nearest.filter(|nearest| nearest.matched > 0) else {
-        mistakes.note(place, "this is no statement; most start with Test:, Call tool, Read resource or Expect, and a comment with #");
+        mistakes.note(
+            place,
+            "this is no statement; most start with Test:, Call tool, Read resource or Expect, and a comment with #",
+        );
         return Err(None);
     };
     let offset = nearest.first_fault.unwrap_or(line.len() - nearest.rest.trim_start().len());
     let message = match nearest.is_whole {
         true => format!("this is not understood; did you mean '{}'?", nearest.corrected.trim()),
-        false => format!(
-            "this is not understood; the nearest statement is '{}'",
-            usage(FORMS[nearest.form].1)
-        ),
+        false => format!("this is not understood; the nearest statement is '{}'", usage(FORMS[nearest.form].1)),
     };
     mistakes.note(&place.at_column(place.column + line[..offset].chars().count()), message);
     Err(Some(nearest.form))
@@ -110,11 +89,17 @@ pub(super) fn usage(pattern: &str) -> String {
         Some((name, words)) => {
             format!("{}{}", if name.starts_with('[') { "[" } else { "" }, words.replace(')', ""))
         }
-        None => word.replace('$', ""),
+        None => {
+            word.split('|').next().unwrap_or(word).to_owned()
+                + if word.contains('|') && word.ends_with(']') { "]" } else { "" }
+        }
     });
     words
         .collect::<Vec<_>>()
         .join(" ")
+        .replace("$LITERAL", "\"VALUE\"")
+        .replace("$ONE", "\"VALUE\"")
+        .replace('$', "")
         .replace(" :", ":")
         .replace(" [,]", ",")
         .replace(" BLOCK", "")
@@ -158,8 +143,7 @@ impl<'a> Attempt<'a> {
             first_fault: None,
             corrected: String::new(),
         };
-        attempt.is_whole = tokens.iter().all(|&token| attempt.take(token).is_some())
-            && attempt.rest.trim().is_empty();
+        attempt.is_whole = tokens.iter().all(|&token| attempt.take(token).is_some()) && attempt.rest.trim().is_empty();
         attempt
     }
 
@@ -178,10 +162,7 @@ impl<'a> Attempt<'a> {
             Token::Words(words) => return self.word(words).map(drop),
             Token::Choice(name, words) => (
                 name,
-                Slot::Ready(
-                    self.word(words)
-                        .map(|word| if name == "$FLAG" { true.into() } else { word.into() })?,
-                ),
+                Slot::Ready(self.word(words).map(|word| if name == "$FLAG" { true.into() } else { word.into() })?),
             ),
             Token::Quoted(name) => (name, Slot::Text(self.quoted()?)),
             Token::Slot(name) => {
@@ -204,9 +185,8 @@ impl<'a> Attempt<'a> {
 
     fn run(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
         let run;
-        (run, self.rest) = self
-            .rest
-            .split_at(self.rest.find(|character| !belongs(character)).unwrap_or(self.rest.len()));
+        (run, self.rest) =
+            self.rest.split_at(self.rest.find(|character| !belongs(character)).unwrap_or(self.rest.len()));
         run
     }
 
@@ -220,9 +200,9 @@ impl<'a> Attempt<'a> {
             Some(word) => word,
             None if !self.is_lenient => return None,
             None => {
-                let distances = words.split('|').map(|word| {
-                    (strsim::osa_distance(&word.to_lowercase(), &given.to_lowercase()), word)
-                });
+                let distances = words
+                    .split('|')
+                    .map(|word| (strsim::osa_distance(&word.to_lowercase(), &given.to_lowercase()), word));
                 let (typos, word) = distances
                     .min_by_key(|&(typos, _)| typos)
                     .filter(|(typos, word)| *typos <= word.len().div_ceil(4))?;
@@ -254,14 +234,10 @@ impl<'a> Attempt<'a> {
 
     fn slot(&mut self, name: &str) -> Option<Slot<'a>> {
         let is_numeric = |character: char| character.is_ascii_digit() || ".-".contains(character);
-        let number =
-            |text: &str| text.parse().ok().map(|number| Slot::Ready(Value::Number(number)));
+        let number = |text: &str| text.parse().ok().map(|number| Slot::Ready(Value::Number(number)));
         match name {
             "$BLOCK" | "$TABLE" => Some(Slot::Text("")),
-            "$N" | "$SEED"
-                if unquoted(self.rest.split(' ').next()?)
-                    .is_some_and(|text| text.starts_with("${")) =>
-            {
+            "$N" | "$SEED" if unquoted(self.rest.split(' ').next()?).is_some_and(|text| text.starts_with("${")) => {
                 self.quoted().map(Slot::Text)
             }
             "$N" | "$SEED" if self.rest.starts_with("${") => {
@@ -283,22 +259,21 @@ impl<'a> Attempt<'a> {
                 };
                 Some(Slot::Ready(((amount * scale).round() as i64).into()))
             }
-            "$WORD" => {
-                Some(self.run(char::is_alphabetic)).filter(|word| !word.is_empty()).map(Slot::Text)
-            }
+            "$WORD" => Some(self.run(char::is_alphabetic)).filter(|word| !word.is_empty()).map(Slot::Text),
             _ => {
-                let rest = Some(std::mem::take(&mut self.rest).trim_end())
-                    .filter(|rest| !rest.is_empty())?;
+                let rest = Some(std::mem::take(&mut self.rest).trim_end()).filter(|rest| !rest.is_empty())?;
                 match name {
                     "$VALUE" => Some(Slot::Yaml(rest)),
+                    // A check of what a value is not would always pass if stray words were taken for that value.
+                    "$ONE" => Some(Slot::Yaml(rest))
+                        .filter(|_| is_literal(rest) || !rest.contains(|c: char| c.is_whitespace() || is_quote(c))),
+                    "$LITERAL" => Some(Slot::Yaml(rest)).filter(|_| is_literal(rest)),
                     "$TARGET" => Some(Slot::Target(rest)),
                     "$TEXTS" | "$VALUES" => Some(Slot::List(rest, name == "$VALUES")),
                     // A misspelt `snapshot "name"` or `schema:` must not be taken for a pattern.
                     "$REGEX"
                         if unquoted(rest).is_none()
-                            && (rest.ends_with(':')
-                                || rest.ends_with(is_quote)
-                                || rest.starts_with("snapshot")) =>
+                            && (rest.ends_with(':') || rest.ends_with(is_quote) || rest.starts_with("snapshot")) =>
                     {
                         None
                     }
@@ -307,6 +282,22 @@ impl<'a> Attempt<'a> {
             }
         }
     }
+}
+
+/// Whether text is one value that is no bare word: in quotes or brackets, a variable, a number, a truth value or null.
+fn is_literal(text: &str) -> bool {
+    let text = without_comment(text);
+    split_quoted(text).is_some_and(|(_, rest)| rest.is_empty())
+        || text.starts_with(['[', '{'])
+        || (text.starts_with("${") && !text.contains(' '))
+        || text.parse::<Value>().is_ok()
+}
+
+/// A comment may follow a value in quotes, a number, a truth value or null. In bare text a `#` is text.
+fn without_comment(text: &str) -> &str {
+    let is_complete =
+        |value: &str| split_quoted(value).is_some_and(|(_, rest)| rest.is_empty()) || value.parse::<Value>().is_ok();
+    text.match_indices(" #").map(|(at, _)| text[..at].trim_end()).find(|value| is_complete(value)).unwrap_or(text)
 }
 
 fn is_quote(character: char) -> bool {
@@ -318,12 +309,8 @@ fn is_quote(character: char) -> bool {
 fn split_quoted(text: &str) -> Option<(&str, &str)> {
     let splits = QUOTES.iter().filter_map(|&(open, close)| {
         let inner = text.strip_prefix(open)?;
-        let mut ends = inner
-            .match_indices(close)
-            .map(|(at, _)| (&inner[..at], &inner[at + close.len_utf8()..]));
-        ends.find(|(_, rest)| {
-            rest.chars().next().is_none_or(|next| next.is_whitespace() || ":,".contains(next))
-        })
+        let mut ends = inner.match_indices(close).map(|(at, _)| (&inner[..at], &inner[at + close.len_utf8()..]));
+        ends.find(|(_, rest)| rest.chars().next().is_none_or(|next| next.is_whitespace() || ":,".contains(next)))
     });
     splits.min_by_key(|(inner, _)| inner.len())
 }
@@ -342,35 +329,31 @@ impl Slot<'_> {
                         || !inner.contains(is_quote)
                             && !inner.split(' ').next().unwrap_or_default().contains(['/', '\\'])
                 };
-                let line = unquoted(text).filter(is_line).unwrap_or(text).replace(['“', '”'], "\"");
+                let line =
+                    unquoted(text).filter(is_line).unwrap_or(text).replace(['“', '”'], "\"").replace('\u{a0}', " ");
                 let start = line
                     .strip_prefix("${env.")
                     .filter(|_| !line.contains(' '))
                     .map(|rest| std::env::var(rest.split('}').next().unwrap_or(rest)));
                 // A variable that is not set is reported when it is needed, and is most likely a URL.
-                let start =
-                    start.map_or(line.to_lowercase(), |value| value.unwrap_or("http://".into()));
+                let start = start.map_or(line.to_lowercase(), |value| value.unwrap_or("http://".into()));
                 let is_url = ["http://", "https://"].iter().any(|scheme| start.starts_with(scheme));
-                Kind::Map(vec![(
-                    Node::text(place, if is_url { "url" } else { "command" }),
-                    Node::text(place, &line),
-                )])
+                Kind::Map(vec![(Node::text(place, if is_url { "url" } else { "command" }), Node::text(place, &line))])
             }
             Self::List(mut rest, are_values) => {
                 let (mut items, mut place) = (Vec::new(), place.clone());
                 while !rest.is_empty() {
                     let from = split_quoted(rest).map_or(0, |(_, after)| rest.len() - after.len());
-                    let (item, after) = rest
-                        .split_at(rest[from..].find(',').map_or(rest.len(), |comma| from + comma));
+                    let (item, after) =
+                        rest.split_at(if from > 0 { from } else { rest.find(',').unwrap_or(rest.len()) });
                     let item = item.trim();
                     items.push(if are_values {
                         value(item, &place, mistakes)
                     } else {
                         Node::text(&place, unquoted(item).unwrap_or(item))
                     });
-                    let after = after.trim_start_matches(|character: char| {
-                        character == ',' || character.is_whitespace()
-                    });
+                    let after =
+                        after.trim_start_matches(|character: char| character == ',' || character.is_whitespace());
                     place.column += rest[..rest.len() - after.len()].chars().count();
                     rest = after;
                 }
@@ -383,12 +366,12 @@ impl Slot<'_> {
 
 /// A value on one line. Unless it starts as a list or an object does, what is no YAML scalar is text.
 pub(super) fn value(text: &str, place: &Place, mistakes: &Mistakes) -> Node {
+    let text = without_comment(text);
     if text.starts_with(['[', '{']) {
         return yaml::parse_or_report(text, place, mistakes);
     }
     let is_whole = |node: &Node| {
-        matches!(node.kind, Kind::Scalar(..))
-            && (text.starts_with(['"', '\'']) || node.spelling() == text)
+        matches!(node.kind, Kind::Scalar(..)) && (text.starts_with(['"', '\'']) || node.spelling() == text)
     };
     yaml::parse(text, place)
         .ok()

@@ -5,13 +5,12 @@ use std::rc::Rc;
 
 use super::forms::{FLOWS, FORMS, SOURCES, Scope, TESTS};
 use super::phrase::{self, Statement};
-use super::source::{Mistakes, Place, SourceFile};
-use super::tree::{Kind, Node};
-use super::yaml;
+use crate::document::source::{Mistakes, Place, SourceFile};
+use crate::document::tree::{Kind, Node};
+use crate::document::yaml;
 
 pub(super) fn parse(file: &Rc<SourceFile>, mistakes: &Mistakes) -> Node {
-    let mut document =
-        Document { file, mistakes, next: 0, suite: Node::map(&file.place(1, 1)), open: None };
+    let mut document = Document { file, mistakes, next: 0, suite: Node::map(&file.place(1, 1)), open: None };
     while let Some(line) = file.lines.get(document.next).filter(|_| !mistakes.is_full()) {
         document.next += 1;
         if !is_blank(line) {
@@ -48,10 +47,7 @@ fn indent(line: &str) -> usize {
 }
 
 fn keyed(key: &str, place: &Place, kind: Kind) -> Node {
-    Node {
-        place: place.clone(),
-        kind: Kind::Map(vec![(Node::text(place, key), Node { place: place.clone(), kind })]),
-    }
+    Node { place: place.clone(), kind: Kind::Map(vec![(Node::text(place, key), Node { place: place.clone(), kind })]) }
 }
 
 impl Document<'_> {
@@ -65,9 +61,7 @@ impl Document<'_> {
             self.mistakes.note(place, template);
             return self.recover(line, None, place);
         }
-        slots.extend(takes.map(|slot| {
-            (slot, if slot == "$TABLE" { self.table(place) } else { self.block(place) })
-        }));
+        slots.extend(takes.map(|slot| (slot, if slot == "$TABLE" { self.table(place) } else { self.block(place) })));
         let template = yaml::parse_or_report(template, place, self.mistakes);
         self.add(scope, fill(&template, &slots, place).unwrap_or_else(|| Node::map(place)));
     }
@@ -80,18 +74,12 @@ impl Document<'_> {
             self.block_lines(place);
         }
         match (scope, &mut self.open) {
-            (Some(scope @ Scope::Opens(_)), _) => {
-                self.add(scope, keyed("name", place, Kind::Broken))
-            }
+            (Some(scope @ Scope::Opens(_)), _) => self.add(scope, keyed("name", place, Kind::Broken)),
             (Some(Scope::Step) | None, Some(open)) if open.list != SOURCES => {
                 open.steps.push(keyed("tool", place, Kind::Broken))
             }
             (_, Some(open)) if open.list == SOURCES => {
-                open.entry = keyed(
-                    "name",
-                    place,
-                    open.entry.get("name").map_or(Kind::Broken, |name| name.kind.clone()),
-                )
+                open.entry = keyed("name", place, open.entry.get("name").map_or(Kind::Broken, |name| name.kind.clone()))
             }
             _ => {}
         }
@@ -109,12 +97,8 @@ impl Document<'_> {
                 self.open = Some(Open { list, entry: node, steps: Vec::new(), phase: None });
             }
             (Scope::In(list), Some(open)) if open.list == list => open.entry.merge(node, mistakes),
-            (Scope::In(FLOWS), _) => {
-                mistakes.note(&node.place, "this belongs under a 'Flow:' line")
-            }
-            (Scope::In(SOURCES), _) => {
-                mistakes.note(&node.place, "this belongs under a 'Data source:' line")
-            }
+            (Scope::In(FLOWS), _) => mistakes.note(&node.place, "this belongs under a 'Flow:' line"),
+            (Scope::In(SOURCES), _) => mistakes.note(&node.place, "this belongs under a 'Data source:' line"),
             (Scope::Phase, Some(open)) if open.list != SOURCES => open.phase = Some(node),
             (Scope::Step, Some(open)) if open.list != SOURCES => {
                 open.phase.iter().for_each(|phase| node.merge(phase.clone(), mistakes));
@@ -122,15 +106,10 @@ impl Document<'_> {
             }
             (Scope::LastStep, Some(open)) if open.list != SOURCES => {
                 // A scripted answer may stand between a call and what is expected of it.
-                let is_answer = |step: &Node| {
-                    step.get("native").is_some_and(|native| native.get("behavior").is_some())
-                };
+                let is_answer = |step: &Node| step.get("native").is_some_and(|native| native.get("behavior").is_some());
                 match open.steps.iter_mut().rfind(|step| !is_answer(step)) {
                     Some(step) => step.merge(node, mistakes),
-                    None => mistakes.note(
-                        &node.place,
-                        "this needs an action before it, such as Call tool \"add\"",
-                    ),
+                    None => mistakes.note(&node.place, "this needs an action before it, such as Call tool \"add\""),
                 }
             }
             _ => {
@@ -155,8 +134,7 @@ impl Document<'_> {
     /// Takes the lines that are indented further than the statement at `place`.
     fn block_lines(&mut self, place: &Place) -> String {
         let rest = &self.file.lines[self.next..];
-        let count =
-            rest.iter().take_while(|line| is_blank(line) || indent(line) >= place.column).count();
+        let count = rest.iter().take_while(|line| is_blank(line) || indent(line) >= place.column).count();
         self.next += count;
         rest[..count].iter().map(|line| format!("{line}\n")).collect()
     }
@@ -165,52 +143,47 @@ impl Document<'_> {
         let start = self.file.place(self.next + 1, 1);
         let block = yaml::parse_or_report(&self.block_lines(place), &start, self.mistakes);
         match &block.kind {
-            Kind::Map(entries)
-                if entries.is_empty()
-                    && block.place.line == start.line
-                    && block.place.column == 1 =>
-            {
-                self.mistakes
-                    .note(place, "this needs 'name: value' lines under it, indented further");
+            Kind::Map(entries) if entries.is_empty() && block.place.line == start.line && block.place.column == 1 => {
+                self.mistakes.note(place, "this needs 'name: value' lines under it, indented further");
             }
-            Kind::Map(_) | Kind::Broken => return block,
-            _ => self
-                .mistakes
-                .note(&block.place, "expected 'name: value' here, with a space after the colon"),
+            Kind::Map(entries) => match entries.iter().find(|(key, _)| {
+                ["expect ", "then ", "save ", "export "]
+                    .iter()
+                    .any(|word| key.spelling().to_lowercase().starts_with(word))
+            }) {
+                Some((key, _)) => self
+                    .mistakes
+                    .note(&key.place, "this statement is indented as if it were one of the values above it"),
+                None => return block,
+            },
+            Kind::Broken => return block,
+            _ => self.mistakes.note(&block.place, "expected 'name: value' here, with a space after the colon"),
         }
         Node { kind: Kind::Broken, ..block }
     }
 
     fn table(&mut self, place: &Place) -> Node {
         let mut rows = Vec::new();
-        while let Some(line) = self
-            .file
-            .lines
-            .get(self.next)
-            .filter(|line| is_blank(line) || line.trim_start().starts_with('|'))
+        while let Some(line) =
+            self.file.lines.get(self.next).filter(|line| is_blank(line) || line.trim_start().starts_with('|'))
         {
             self.next += 1;
-            let is_rule =
-                line.chars().all(|character| "|-: ".contains(character)) && line.contains("--");
+            let is_rule = line.chars().all(|character| "|-: ".contains(character)) && line.contains("--");
             if !is_blank(line) && !is_rule {
                 rows.push(cells(line, &self.file.place(self.next, 1)));
             }
         }
         let Some((header, rows)) = rows.split_first().filter(|(_, rows)| !rows.is_empty()) else {
-            self.mistakes.note(place, "this needs a table under it: '| name | name |', and then a line of values for each row");
+            self.mistakes
+                .note(place, "this needs a table under it: '| name | name |', and then a line of values for each row");
             return Node { place: place.clone(), kind: Kind::Broken };
         };
         let rows = rows.iter().filter_map(|row| {
             let start = row.first().map_or(place, |(place, _)| place);
             if row.len() != header.len() {
-                return self.mistakes.add(
-                    start,
-                    format!(
-                        "this row has {} cells, and the heading has {}",
-                        row.len(),
-                        header.len()
-                    ),
-                );
+                return self
+                    .mistakes
+                    .add(start, format!("this row has {} cells, and the heading has {}", row.len(), header.len()));
             }
             let entries = header.iter().zip(row).map(|((heading, name), (place, text))| {
                 (Node::text(heading, name), phrase::value(text, place, self.mistakes))
@@ -240,9 +213,7 @@ fn fill(template: &Node, slots: &HashMap<&str, Node>, place: &Place) -> Option<N
     let kind = match &template.kind {
         Kind::Scalar(_, name) if name.starts_with('$') => return slots.get(name.as_str()).cloned(),
         Kind::List(items) => Kind::List(items.iter().filter_map(fill).collect()),
-        Kind::Map(entries) => Kind::Map(
-            entries.iter().filter_map(|(key, value)| fill(key).zip(fill(value))).collect(),
-        ),
+        Kind::Map(entries) => Kind::Map(entries.iter().filter_map(|(key, value)| fill(key).zip(fill(value))).collect()),
         other => other.clone(),
     };
     Some(Node { place: place.clone(), kind })

@@ -4,8 +4,8 @@ use serde_json::Value;
 use trapline_schema::Selector;
 
 use super::Reader;
-use super::source::Place;
-use super::tree::{Node, choices};
+use crate::document::source::Place;
+use crate::document::tree::{Node, choices};
 use crate::suite::variables::{Piece, escape, pieces};
 
 #[derive(Default)]
@@ -39,11 +39,8 @@ impl Scope {
 
     /// The reference as the running test knows it.
     fn resolve(&mut self, reference: &str, place: &Place) -> Result<String, String> {
-        if let Some(renamed) = self
-            .names
-            .iter()
-            .rev()
-            .find_map(|(name, own)| Some(format!("{own}{}", after(reference, name)?)))
+        if let Some(renamed) =
+            self.names.iter().rev().find_map(|(name, own)| Some(format!("{own}{}", after(reference, name)?)))
         {
             return Ok(renamed);
         }
@@ -52,15 +49,10 @@ impl Scope {
         };
         match (reference.split_once('.').unwrap_or((reference, "")), &self.columns) {
             _ if self.is_uncertain => {}
-            _ if self
-                .saving
-                .iter()
-                .any(|(line, name)| *line < place.line && after(reference, name).is_some()) => {}
+            _ if self.saving.iter().any(|(line, name)| *line < place.line && after(reference, name).is_some()) => {}
             (("env" | "state", _), _) | (("row", ""), Some(_)) => {}
             (("row", _), None) => return Err("${row.…} needs 'For each row' in this test".into()),
-            (("row", name), Some(columns))
-                if !columns.iter().any(|column| after(name, column).is_some()) =>
-            {
+            (("row", name), Some(columns)) if !columns.iter().any(|column| after(name, column).is_some()) => {
                 return unknown("column", name, columns.iter().map(String::as_str).collect());
             }
             (("row", _), _) => {}
@@ -70,23 +62,15 @@ impl Scope {
                     .iter()
                     .filter_map(|id| Some((id, after(rest, id)?)))
                     .max_by_key(|(id, _)| id.len());
-                let (id, name) =
-                    known.ok_or("this needs the test that exports it after 'Depends on:'")?;
-                self.exports_used
-                    .extend(name.get(1..).map(|name| (place.clone(), id.clone(), name.to_owned())));
+                let (id, name) = known.ok_or("this needs the test that exports it after 'Depends on:'")?;
+                self.exports_used.extend(name.get(1..).map(|name| (place.clone(), id.clone(), name.to_owned())));
             }
             _ => {
-                let saved = self
-                    .saving
-                    .iter()
-                    .filter(|(line, _)| *line < place.line)
-                    .map(|(_, name)| name.clone());
+                let saved = self.saving.iter().filter(|(line, _)| *line < place.line).map(|(_, name)| name.clone());
                 let names = self.names.iter().map(|(name, _)| name.clone()).chain(saved);
-                let names: Vec<_> = names
-                    .chain(self.columns.iter().flatten().map(|column| format!("row.{column}")))
-                    .collect();
-                let error =
-                    unknown("variable", reference, names.iter().map(String::as_str).collect());
+                let names: Vec<_> =
+                    names.chain(self.columns.iter().flatten().map(|column| format!("row.{column}"))).collect();
+                let error = unknown("variable", reference, names.iter().map(String::as_str).collect());
                 return error.map_err(|message| {
                     if names.is_empty() {
                         message + "; write ${env.NAME} for the environment, or $${ for a plain ${"
@@ -113,9 +97,7 @@ impl Reader<'_> {
         let rewritten = pieces(text).into_iter().map(|piece| match piece {
             Piece::Text(text) => escape(text),
             Piece::Reference(name) => {
-                let name = scope
-                    .resolve(name, place)
-                    .inspect_err(|message| self.mistakes.note(place, message));
+                let name = scope.resolve(name, place).inspect_err(|message| self.mistakes.note(place, message));
                 format!("${{{}}}", name.unwrap_or_default())
             }
         });

@@ -4,16 +4,15 @@ use serde_json::{Value, json};
 use trapline_mcp::List;
 
 use super::scope::Scope;
-use super::tree::{Kind, Node, choices};
 use super::{Reader, phrase};
+use crate::document::tree::{Kind, Node, choices};
 use crate::suite::functions::FUNCTIONS;
 use crate::suite::model::{Action, Step};
 
 const MAX_STEPS: usize = 10_000;
 const MAX_FLOW_DEPTH: usize = 32;
 
-const LOG_LEVELS: [&str; 8] =
-    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 const NATIVE_ACTIONS: [&str; 10] = [
     "request",
     "await-notification",
@@ -26,8 +25,7 @@ const NATIVE_ACTIONS: [&str; 10] = [
     "task-cancel",
     "configure-client",
 ];
-const LISTS: [&str; 4] =
-    ["tools/list", "prompts/list", "resources/list", "resources/templates/list"];
+const LISTS: [&str; 4] = ["tools/list", "prompts/list", "resources/list", "resources/templates/list"];
 
 fn request(method: &str, params: Value) -> Action {
     Action::Request { method: method.to_owned(), params, progress: false, cancel_after: None }
@@ -39,9 +37,7 @@ impl Reader<'_> {
         for node in nodes {
             scope.steps += 1;
             if scope.steps > MAX_STEPS {
-                let message = format!(
-                    "the test is over the limit of {MAX_STEPS} steps, with its flows written out"
-                );
+                let message = format!("the test is over the limit of {MAX_STEPS} steps, with its flows written out");
                 (scope.steps == MAX_STEPS + 1).then(|| self.mistakes.note(&node.place, message));
                 break;
             }
@@ -56,24 +52,23 @@ impl Reader<'_> {
     /// One step, or those of a flow. What is expected of a flow is expected of its last step.
     fn step(&self, node: &Node, flows: &[Node], scope: &mut Scope) -> Option<Vec<Step>> {
         let mistakes = &self.mistakes;
-        let [name, phase, always, timeout, assert, capture, export, actions @ ..] = mistakes
-            .fields(
-                node,
-                [
-                    "name",
-                    "phase",
-                    "always",
-                    "timeoutMs",
-                    "assert",
-                    "capture",
-                    "export",
-                    "tool",
-                    "request",
-                    "set",
-                    "native",
-                    "use",
-                ],
-            );
+        let [name, phase, always, timeout, assert, capture, export, actions @ ..] = mistakes.fields(
+            node,
+            [
+                "name",
+                "phase",
+                "always",
+                "timeoutMs",
+                "assert",
+                "capture",
+                "export",
+                "tool",
+                "request",
+                "set",
+                "native",
+                "use",
+            ],
+        );
         let step = |action| Step {
             place: node.place.clone(),
             name: None,
@@ -84,37 +79,29 @@ impl Reader<'_> {
             captures: Vec::new(),
         };
         let steps = match actions {
-            [Some(tool), None, None, None, None] => {
-                self.tool(tool, scope).map(|action| vec![step(action)])
-            }
+            [Some(tool), None, None, None, None] => self.tool(tool, scope).map(|action| vec![step(action)]),
             [None, Some(plain), None, None, None] => {
                 let [method, params] = mistakes.fields(plain, ["method", "params"]);
-                let method = mistakes
-                    .required(method, plain, "method")
-                    .and_then(|method| self.template_text(method, scope));
+                let method =
+                    mistakes.required(method, plain, "method").and_then(|method| self.template_text(method, scope));
                 method.map(|method| vec![step(request(&method, self.object(params, scope)))])
             }
-            [None, None, Some(set), None, None] => {
-                self.set(set, scope).map(|action| vec![step(action)])
-            }
+            [None, None, Some(set), None, None] => self.set(set, scope).map(|action| vec![step(action)]),
             [None, None, None, Some(native), None] => self.native(native, scope, step),
             [None, None, None, None, Some(usage)] => self.flow(usage, flows, scope, step),
             [None, None, None, None, None] if !matches!(&node.kind, Kind::Map(entries) if entries.len() == [name, phase, always, timeout, assert, capture, export].iter().flatten().count()) => {
                 None
             }
-            _ => mistakes
-                .add(&node.place, "a step needs exactly one of tool, request, set, native and use"),
+            _ => mistakes.add(&node.place, "a step needs exactly one of tool, request, set, native and use"),
         };
         let mut captures = self.captures(capture, export, scope);
-        scope.saving =
-            captures.iter().map(|capture| (capture.place.line, capture.variable.clone())).collect();
+        scope.saving = captures.iter().map(|capture| (capture.place.line, capture.variable.clone())).collect();
         let expectations = assert.map_or(Vec::new(), |assert| self.expectations(assert, scope));
         std::mem::take(&mut scope.saving).iter().for_each(|(_, name)| _ = scope.define(name));
 
         let mut steps = steps?;
-        let is_cleanup = phase
-            .and_then(|phase| mistakes.choice(phase, &["setup", "test", "cleanup"]))
-            == Some("cleanup");
+        let is_cleanup =
+            phase.and_then(|phase| mistakes.choice(phase, &["setup", "test", "cleanup"])) == Some("cleanup");
         let always = mistakes.flag(always).unwrap_or(false) || is_cleanup;
         steps.iter_mut().for_each(|step| step.always |= always);
         let last = steps.last_mut()?;
@@ -134,9 +121,7 @@ impl Reader<'_> {
 
     fn object(&self, node: Option<&Node>, scope: &mut Scope) -> Value {
         match node.filter(|node| !node.is_null()) {
-            Some(node)
-                if matches!(node.kind, Kind::Map(_)) || node.spelling().starts_with("${") =>
-            {
+            Some(node) if matches!(node.kind, Kind::Map(_)) || node.spelling().starts_with("${") => {
                 self.template(node, scope)
             }
             other => other
@@ -154,58 +139,36 @@ impl Reader<'_> {
 
     fn set(&self, node: &Node, scope: &mut Scope) -> Option<Action> {
         let mistakes = &self.mistakes;
-        let [variable, function, given] =
-            mistakes.fields(node, ["variable", "function", "arguments"]);
+        let [variable, function, given] = mistakes.fields(node, ["variable", "function", "arguments"]);
         let arguments = self.object(given, scope);
-        let variable =
-            scope.define(&mistakes.text(mistakes.required(variable, node, "variable")?)?);
-        let function = mistakes.choice(
-            mistakes.required(function, node, "function")?,
-            &FUNCTIONS.map(|(name, ..)| name),
-        )?;
+        let variable = scope.define(&mistakes.text(mistakes.required(variable, node, "variable")?)?);
+        let function =
+            mistakes.choice(mistakes.required(function, node, "function")?, &FUNCTIONS.map(|(name, ..)| name))?;
         let (_, required, optional) = FUNCTIONS.iter().find(|(name, ..)| *name == function)?;
         self.check_arguments(node, given, &format!("the function {function}"), required, optional);
         Some(Action::Set { variable, function, arguments })
     }
 
-    fn check_arguments(
-        &self,
-        node: &Node,
-        given: Option<&Node>,
-        taker: &str,
-        required: &[&str],
-        optional: &[&str],
-    ) {
-        let Some(entries) = given.map_or(Some(&[][..]), |given| {
-            if let Kind::Map(entries) = &given.kind { Some(entries) } else { None }
-        }) else {
+    fn check_arguments(&self, node: &Node, given: Option<&Node>, taker: &str, required: &[&str], optional: &[&str]) {
+        let Some(entries) = given
+            .map_or(Some(&[][..]), |given| if let Kind::Map(entries) = &given.kind { Some(entries) } else { None })
+        else {
             return;
         };
         let known = [required, optional].concat();
-        let unknown: Vec<_> = entries
-            .iter()
-            .map(|(key, _)| key)
-            .filter(|key| !known.contains(&key.spelling()))
-            .collect();
+        let unknown: Vec<_> =
+            entries.iter().map(|(key, _)| key).filter(|key| !known.contains(&key.spelling())).collect();
         for key in &unknown {
-            self.mistakes.note(
-                &key.place,
-                format!("{taker} takes no '{}'{}", key.spelling(), choices(key.spelling(), &known)),
-            );
+            self.mistakes
+                .note(&key.place, format!("{taker} takes no '{}'{}", key.spelling(), choices(key.spelling(), &known)));
         }
-        let missing =
-            required.iter().find(|name| !entries.iter().any(|(key, _)| key.spelling() == **name));
+        let missing = required.iter().find(|name| !entries.iter().any(|(key, _)| key.spelling() == **name));
         if let Some(name) = missing.filter(|_| unknown.is_empty()) {
             self.mistakes.note(&node.place, format!("{taker} needs '{name}'"));
         }
     }
 
-    fn native(
-        &self,
-        node: &Node,
-        scope: &mut Scope,
-        step: impl Fn(Action) -> Step,
-    ) -> Option<Vec<Step>> {
+    fn native(&self, node: &Node, scope: &mut Scope, step: impl Fn(Action) -> Step) -> Option<Vec<Step>> {
         let mistakes = &self.mistakes;
         let keys = [
             "action",
@@ -220,25 +183,12 @@ impl Reader<'_> {
             "timeoutMs",
             "behavior",
         ];
-        let [
-            action,
-            method,
-            params,
-            uri,
-            level,
-            _,
-            task,
-            progress,
-            cancel_after,
-            timeout,
-            behavior,
-        ] = mistakes.fields(node, keys);
+        let [action, method, params, uri, level, _, task, progress, cancel_after, timeout, behavior] =
+            mistakes.fields(node, keys);
         let params = self.object(params, scope);
         let answer = behavior.map(|behavior| step(Action::Answer(self.answers(behavior, scope))));
         let mut text = |value, key| self.template_text(mistakes.required(value, node, key)?, scope);
-        let action = match mistakes
-            .choice(mistakes.required(action, node, "action")?, &NATIVE_ACTIONS)?
-        {
+        let action = match mistakes.choice(mistakes.required(action, node, "action")?, &NATIVE_ACTIONS)? {
             "request" => Action::Request {
                 method: text(method, "method")?,
                 progress: mistakes.flag(progress).unwrap_or(false),
@@ -246,61 +196,47 @@ impl Reader<'_> {
                 params,
             },
             "await-notification" => Action::AwaitNotification(text(method, "method")?),
-            word @ ("subscribe" | "unsubscribe") => Action::Subscribe {
-                uri: text(uri, "uri")?.into(),
-                is_subscribed: word == "subscribe",
-            },
+            word @ ("subscribe" | "unsubscribe") => {
+                Action::Subscribe { uri: text(uri, "uri")?.into(), is_subscribed: word == "subscribe" }
+            }
             "set-log-level" => match text(level, "level")? {
                 variable if variable.contains("${") => Action::SetLogLevel(variable.into()),
                 _ => Action::SetLogLevel(mistakes.choice(level?, &LOG_LEVELS)?.into()),
             },
-            "list-all" => Action::ListAll(List::of_method(
-                mistakes.choice(mistakes.required(method, node, "method")?, &LISTS)?,
-            )?),
+            "list-all" => {
+                Action::ListAll(List::of_method(mistakes.choice(mistakes.required(method, node, "method")?, &LISTS)?)?)
+            }
             "task-get" => request("tasks/get", json!({ "taskId": text(task, "taskId")? })),
             "task-cancel" => request("tasks/cancel", json!({ "taskId": text(task, "taskId")? })),
             "task-list" => request("tasks/list", params),
             _ => {
-                return mistakes
-                    .required(behavior, node, "behavior")
-                    .and(answer)
-                    .map(|answer| vec![answer]);
+                return mistakes.required(behavior, node, "behavior").and(answer).map(|answer| vec![answer]);
             }
         };
-        Some(
-            answer
-                .into_iter()
-                .chain([Step { timeout: self.duration(timeout), ..step(action) }])
-                .collect(),
-        )
+        Some(answer.into_iter().chain([Step { timeout: self.duration(timeout), ..step(action) }]).collect())
     }
 
     pub(super) fn answers(&self, node: &Node, scope: &mut Scope) -> Value {
         let mistakes = &self.mistakes;
-        let [roots, sampling, elicitation] =
-            mistakes.fields(node, ["roots", "sampling", "elicitation"]);
+        let [roots, sampling, elicitation] = mistakes.fields(node, ["roots", "sampling", "elicitation"]);
         let mut answers = json!({});
         if let Some(roots) = roots {
-            let checked = roots.items().iter().inspect(|root| {
-                _ = mistakes.required(mistakes.fields(root, ["uri", "name"])[0], root, "uri")
-            });
+            let checked = roots
+                .items()
+                .iter()
+                .inspect(|root| _ = mistakes.required(mistakes.fields(root, ["uri", "name"])[0], root, "uri"));
             answers["roots"] = checked.map(|root| self.template(root, scope)).collect();
         }
         if let Some(sampling) = sampling {
-            let fields =
-                ["model", "text"].into_iter().zip(mistakes.fields(sampling, ["model", "text"]));
-            answers["sampling"] = fields
-                .filter_map(|(key, text)| Some((key, self.template_text(text?, scope)?)))
-                .collect();
+            let fields = ["model", "text"].into_iter().zip(mistakes.fields(sampling, ["model", "text"]));
+            answers["sampling"] =
+                fields.filter_map(|(key, text)| Some((key, self.template_text(text?, scope)?))).collect();
         }
         if let Some(elicitation) = elicitation {
             let [action, content] = mistakes.fields(elicitation, ["action", "content"]);
-            let action =
-                action.and_then(|action| mistakes.choice(action, &["accept", "decline", "cancel"]));
+            let action = action.and_then(|action| mistakes.choice(action, &["accept", "decline", "cancel"]));
             answers["elicitation"] = json!({ "action": action.unwrap_or("accept") });
-            content
-                .iter()
-                .for_each(|_| answers["elicitation"]["content"] = self.object(content, scope));
+            content.iter().for_each(|_| answers["elicitation"]["content"] = self.object(content, scope));
         }
         answers
     }
@@ -309,13 +245,9 @@ impl Reader<'_> {
     fn inputs(&self, flow: &Node) -> Vec<(String, Option<Node>)> {
         let inputs = flow.get("inputs").into_iter().flat_map(Node::items).filter_map(|input| {
             let text = self.mistakes.text(input)?;
-            let (name, default) = text
-                .split_once('=')
-                .map_or((&*text, None), |(name, default)| (name, Some(default.trim())));
-            Some((
-                name.trim().to_owned(),
-                default.map(|default| phrase::value(default, &input.place, &self.mistakes)),
-            ))
+            let (name, default) =
+                text.split_once('=').map_or((&*text, None), |(name, default)| (name, Some(default.trim())));
+            Some((name.trim().to_owned(), default.map(|default| phrase::value(default, &input.place, &self.mistakes))))
         });
         inputs.collect()
     }
@@ -325,11 +257,7 @@ impl Reader<'_> {
         let [name, _, steps] = self.mistakes.fields(flow, ["name", "inputs", "steps"]);
         let flows_in_use = Vec::from_iter(name.map(|name| name.spelling().to_owned()));
         let mut scope = Scope { is_uncertain: true, flows: flows_in_use, ..Scope::default() };
-        self.steps(
-            self.mistakes.required(steps, flow, "steps").map_or(&[], Node::items),
-            flows,
-            &mut scope,
-        );
+        self.steps(self.mistakes.required(steps, flow, "steps").map_or(&[], Node::items), flows, &mut scope);
     }
 
     /// A flow sees its inputs and none of the caller's variables. What it saves, the caller sees.
@@ -343,13 +271,10 @@ impl Reader<'_> {
         let [name, given] = self.mistakes.fields(usage, ["flow", "with"]);
         let name = self.mistakes.required(name, usage, "flow")?;
         let flow = self.named(flows, name, "flow")?;
-        if scope.flows.iter().any(|outer| outer == name.spelling())
-            || scope.flows.len() >= MAX_FLOW_DEPTH
-        {
-            return self.mistakes.add(
-                &name.place,
-                format!("a flow may not use itself, nor be nested over {MAX_FLOW_DEPTH} levels"),
-            );
+        if scope.flows.iter().any(|outer| outer == name.spelling()) || scope.flows.len() >= MAX_FLOW_DEPTH {
+            return self
+                .mistakes
+                .add(&name.place, format!("a flow may not use itself, nor be nested over {MAX_FLOW_DEPTH} levels"));
         }
         let inputs = self.inputs(flow);
         let [required, optional] = [false, true].map(|has_default| {
@@ -359,26 +284,12 @@ impl Reader<'_> {
                 .map(|(name, _)| name.as_str())
                 .collect::<Vec<_>>()
         });
-        self.check_arguments(
-            usage,
-            given,
-            &format!("the flow '{}'", name.spelling()),
-            &required,
-            &optional,
-        );
+        self.check_arguments(usage, given, &format!("the flow '{}'", name.spelling()), &required, &optional);
 
-        let own_names: Vec<_> = inputs
-            .iter()
-            .map(|(input, _)| (input.clone(), format!("{}/{input}", scope.steps)))
-            .collect();
+        let own_names: Vec<_> =
+            inputs.iter().map(|(input, _)| (input.clone(), format!("{}/{input}", scope.steps))).collect();
         let values = inputs.iter().zip(&own_names).filter_map(|((input, default), (_, own))| {
-            Some((
-                own.clone(),
-                self.template(
-                    given.and_then(|given| given.get(input)).or(default.as_ref())?,
-                    scope,
-                ),
-            ))
+            Some((own.clone(), self.template(given.and_then(|given| given.get(input)).or(default.as_ref())?, scope)))
         });
         let bind = step(Action::Bind(values.collect()));
 

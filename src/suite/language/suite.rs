@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::forms::NO_EXTENSIONS;
 use super::scope::Scope;
-use super::tree::{Kind, Node, choices};
 use super::{Reader, order};
+use crate::document::tree::{Kind, Node, choices};
 use crate::project::files;
 use crate::project::settings::{ServerSettings, Text};
 use crate::suite::model::{Budget, Script, Suite, Test};
@@ -75,16 +75,10 @@ impl Reader<'_> {
         flows.iter().for_each(|flow| self.check_flow(flow, &flows));
         let [targets, servers] = [targets, servers].map(|named| {
             let entries = named.map_or(&[][..], |named| mistakes.entries(named));
-            entries
-                .iter()
-                .map(|(name, target)| (name.spelling().to_owned(), self.target(target)))
-                .collect::<Vec<_>>()
+            entries.iter().map(|(name, target)| (name.spelling().to_owned(), self.target(target))).collect::<Vec<_>>()
         });
-        let shared = Shared {
-            flows: &flows,
-            sources,
-            servers: servers.iter().map(|(name, _)| name.as_str()).collect(),
-        };
+        let shared =
+            Shared { flows: &flows, sources, servers: servers.iter().map(|(name, _)| name.as_str()).collect() };
 
         let (mut all, mut uses) = (Vec::new(), Vec::new());
         for test in tests.into_iter().flat_map(Node::items) {
@@ -92,24 +86,19 @@ impl Reader<'_> {
             all.extend(self.test(test, &shared, &mut scope));
             uses.append(&mut scope.exports_used);
             if all.len() > MAX_TESTS || mistakes.is_full() {
-                mistakes
-                    .note(&test.place, format!("the suite is over the limit of {MAX_TESTS} tests"));
+                mistakes.note(&test.place, format!("the suite is over the limit of {MAX_TESTS} tests"));
                 break;
             }
         }
         let tests = order::by_dependency(all, &uses, mistakes);
 
-        let [file, ignore] =
-            snapshots.map_or([None; 2], |snapshots| mistakes.fields(snapshots, ["file", "ignore"]));
+        let [file, ignore] = snapshots.map_or([None; 2], |snapshots| mistakes.fields(snapshots, ["file", "ignore"]));
         let path = tree.place.file.path.clone();
         let mut scope = Scope::default();
         Suite {
-            name: name
-                .and_then(|name| mistakes.text(name))
-                .unwrap_or_else(|| files::display(&path)),
+            name: name.and_then(|name| mistakes.text(name)).unwrap_or_else(|| files::display(&path)),
             target: target.map(|target| self.target(target)),
-            timeout: defaults
-                .and_then(|defaults| self.duration(mistakes.fields(defaults, ["timeoutMs"])[0])),
+            timeout: defaults.and_then(|defaults| self.duration(mistakes.fields(defaults, ["timeoutMs"])[0])),
             redact: redact
                 .into_iter()
                 .flat_map(Node::items)
@@ -137,9 +126,7 @@ impl Reader<'_> {
         let mut seen = HashSet::new();
         for entry in list {
             let name = self.mistakes.required(entry.get("name"), entry, "name");
-            if let Some(name) =
-                name.filter(|name| !name.spelling().is_empty() && !seen.insert(name.spelling()))
-            {
+            if let Some(name) = name.filter(|name| !name.spelling().is_empty() && !seen.insert(name.spelling())) {
                 self.mistakes.note(&name.place, "this name is taken already");
             }
         }
@@ -153,7 +140,10 @@ impl Reader<'_> {
         use crate::project::secrets::MIN_CREDENTIAL;
         let text = self.template_text(secret, scope)?;
         if text.len() < MIN_CREDENTIAL {
-            return self.mistakes.add(&secret.place, format!("a value to redact needs {MIN_CREDENTIAL} characters, or it would be found in ordinary text"));
+            return self.mistakes.add(
+                &secret.place,
+                format!("a value to redact needs {MIN_CREDENTIAL} characters, or it would be found in ordinary text"),
+            );
         }
         Some((secret.place.clone(), text.into()))
     }
@@ -179,10 +169,7 @@ impl Reader<'_> {
             mistakes.fields(node, keys);
         let token = a.or(b).or(c);
         oauth.or(spelled).iter().for_each(|oauth| {
-            mistakes.note(
-                &oauth.place,
-                "OAuth is not supported; use 'Token from' with a command that prints a token",
-            )
+            mistakes.note(&oauth.place, "OAuth is not supported; use 'Token from' with a command that prints a token")
         });
         let (kind, misplaced) = if url.is_some() {
             ("a URL", [command, args, cwd, env])
@@ -192,9 +179,10 @@ impl Reader<'_> {
         if command.or(url).is_none() && !matches!(node.kind, Kind::Broken) {
             mistakes.note(&node.place, "this server has neither a command nor a URL");
         } else {
-            misplaced.iter().flatten().for_each(|option| {
-                mistakes.note(&option.place, format!("this does not go with {kind}"))
-            });
+            misplaced
+                .iter()
+                .flatten()
+                .for_each(|option| mistakes.note(&option.place, format!("this does not go with {kind}")));
         }
         if let Some(transport) = transport
             && mistakes
@@ -208,9 +196,7 @@ impl Reader<'_> {
         let pairs = |node: Option<&Node>| {
             let entries = node.into_iter().flat_map(|node| mistakes.entries(node));
             entries
-                .filter_map(|(name, value)| {
-                    Some((name.spelling().to_owned(), Text(mistakes.text(value)?)))
-                })
+                .filter_map(|(name, value)| Some((name.spelling().to_owned(), Text(mistakes.text(value)?))))
                 .collect()
         };
         ServerSettings {
@@ -228,20 +214,13 @@ impl Reader<'_> {
 
     fn budget(&self, node: &Node, tests: &[Test]) -> Option<Budget> {
         let mistakes = &self.mistakes;
-        let [test, percentile, limit, window] =
-            mistakes.fields(node, ["test", "percentile", "maxMs", "window"]);
+        let [test, percentile, limit, window] = mistakes.fields(node, ["test", "percentile", "maxMs", "window"]);
         let test = test.filter(|test| test.spelling() != "*");
-        if let Some(test) =
-            test.filter(|name| !tests.iter().any(|test| test.is_called(name.spelling())))
-        {
+        if let Some(test) = test.filter(|name| !tests.iter().any(|test| test.is_called(name.spelling()))) {
             let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
             mistakes.note(
                 &test.place,
-                format!(
-                    "there is no test '{}'{}",
-                    test.spelling(),
-                    choices(test.spelling(), &names)
-                ),
+                format!("there is no test '{}'{}", test.spelling(), choices(test.spelling(), &names)),
             );
         }
         let percentile = mistakes.required(percentile, node, "percentile")?;
@@ -262,20 +241,7 @@ impl Reader<'_> {
     fn test(&self, node: &Node, shared: &Shared<'_>, scope: &mut Scope) -> Vec<Test> {
         let mistakes = &self.mistakes;
         let [name, id, skip, server, requires, depends_on, variables, rows, steps] = mistakes
-            .fields(
-                node,
-                [
-                    "name",
-                    "id",
-                    "skip",
-                    "server",
-                    "requires",
-                    "dependsOn",
-                    "variables",
-                    "rows",
-                    "steps",
-                ],
-            );
+            .fields(node, ["name", "id", "skip", "server", "requires", "dependsOn", "variables", "rows", "steps"]);
         let name = mistakes.required(name, node, "name").and_then(|name| mistakes.text(name));
         let name = name.unwrap_or_else(|| format!("line {}", node.place.line));
         if let Some(server) = server.filter(|server| !shared.servers.contains(&server.spelling())) {
@@ -288,34 +254,29 @@ impl Reader<'_> {
                 ),
             );
         }
-        let depends_on = depends_on
-            .into_iter()
-            .flat_map(Node::items)
-            .filter_map(|id| Some((id.place.clone(), mistakes.text(id)?)));
+        let depends_on =
+            depends_on.into_iter().flat_map(Node::items).filter_map(|id| Some((id.place.clone(), mistakes.text(id)?)));
         let depends_on: Vec<_> = depends_on.collect();
         scope.dependencies = depends_on.iter().map(|(_, id)| id.clone()).collect();
         let rows = rows.map(|rows| self.rows(rows, shared.sources, scope));
-        let variables = variables
-            .into_iter()
-            .flat_map(|variables| mistakes.entries(variables))
-            .map(|(name, value)| {
-                let value = self.template(value, scope);
-                (scope.define(name.spelling()), value)
-            });
+        let variables = variables.into_iter().flat_map(|variables| mistakes.entries(variables)).map(|(name, value)| {
+            let value = self.template(value, scope);
+            (scope.define(name.spelling()), value)
+        });
         let variables: Vec<_> = variables.collect();
 
         let listed = mistakes.required(steps, node, "steps").map(Node::items);
         if listed.is_some_and(<[Node]>::is_empty) {
             mistakes.note(&node.place, "this test has no action, such as Call tool \"add\"");
         }
-        let [capabilities, revisions] = requires.map_or([None; 2], |requires| {
-            mistakes.fields(requires, ["capabilities", "protocolVersions"])
-        });
+        let [capabilities, revisions] =
+            requires.map_or([None; 2], |requires| mistakes.fields(requires, ["capabilities", "protocolVersions"]));
         let script = Rc::new(Script {
             place: node.place.clone(),
             id: id.and_then(|id| mistakes.text(id)).unwrap_or_else(|| slug(&name)),
             skip: skip.and_then(|skip| match skip.to_value() {
                 Value::Bool(is_skipped) => is_skipped.then(String::new),
+                _ if skip.spelling().eq_ignore_ascii_case("no") => None,
                 _ => mistakes.text(skip),
             }),
             server: server.and_then(|server| mistakes.text(server)),
@@ -324,11 +285,7 @@ impl Reader<'_> {
                 .flat_map(Node::items)
                 .filter_map(|name| self.capability(name))
                 .collect(),
-            revisions: revisions
-                .into_iter()
-                .flat_map(Node::items)
-                .filter_map(|name| self.revision(name))
-                .collect(),
+            revisions: revisions.into_iter().flat_map(Node::items).filter_map(|name| self.revision(name)).collect(),
             steps: self.steps(listed.unwrap_or_default(), shared.flows, scope),
             depends_on,
             name,
@@ -337,9 +294,7 @@ impl Reader<'_> {
             let (row, values) = row.unzip();
             Test {
                 id: row.as_ref().map_or(script.id.clone(), |row| format!("{}.{row}", script.id)),
-                name: row
-                    .as_ref()
-                    .map_or(script.name.clone(), |row| format!("{} [{row}]", script.name)),
+                name: row.as_ref().map_or(script.name.clone(), |row| format!("{} [{row}]", script.name)),
                 variables: values
                     .map(|values| ("row".to_owned(), values))
                     .into_iter()
@@ -356,20 +311,17 @@ impl Reader<'_> {
 
     /// A misspelt requirement would skip its test for ever.
     fn capability(&self, name: &Node) -> Option<String> {
-        const KNOWN: [&str; 8] = [
-            "tools",
-            "prompts",
-            "resources",
-            "logging",
-            "completions",
-            "tasks",
-            "experimental",
-            "extensions",
-        ];
+        const KNOWN: [&str; 8] =
+            ["tools", "prompts", "resources", "logging", "completions", "tasks", "experimental", "extensions"];
         let text = self.mistakes.text(name)?;
         let (first, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
-        let is_near =
-            KNOWN.iter().any(|known| strsim::osa_distance(known, &first.to_lowercase()) <= 2);
+        if matches!(first, "tools" | "prompts" | "resources") && !rest.is_empty() {
+            return Some(format!(
+                "{first}.{}",
+                self.mistakes.choice(&Node::text(&name.place, &rest[1..]), &["listChanged", "subscribe"])?
+            ));
+        }
+        let is_near = KNOWN.iter().any(|known| strsim::osa_distance(known, &first.to_lowercase()) <= 2);
         if is_near {
             Some(self.mistakes.choice(&Node::text(&name.place, first), &KNOWN)?.to_owned() + rest)
         } else {
@@ -379,11 +331,10 @@ impl Reader<'_> {
 
     fn revision(&self, name: &Node) -> Option<String> {
         let text = self.mistakes.text(name)?;
-        if text.parse::<jiff::civil::Date>().is_ok() {
-            Some(text)
-        } else {
-            self.mistakes.expected(name, "a revision such as 2025-06-18")
-        }
+        text.parse::<trapline_mcp::Revision>()
+            .map(|_| text.clone())
+            .map_err(|unknown| self.mistakes.note(&name.place, unknown.to_string()))
+            .ok()
     }
 }
 
@@ -391,10 +342,7 @@ impl Reader<'_> {
 fn slug(name: &str) -> String {
     let name = name.to_lowercase();
     let join = |is_kept: fn(char) -> bool| {
-        name.split(|character| !is_kept(character))
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("-")
+        name.split(|character| !is_kept(character)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
     };
     let slugs = [join(|character| character.is_ascii_alphanumeric()), join(char::is_alphanumeric)];
     slugs.into_iter().find(|slug| !slug.is_empty()).unwrap_or("test".to_owned())

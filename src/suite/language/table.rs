@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::source::{Mistakes, Place, SourceFile};
-use super::tree::{Kind, Node};
+use crate::document::source::{Mistakes, Place, SourceFile};
+use crate::document::tree::{Kind, Node};
 
 /// A list with a map for each row. `text` is the file as it was read, since its tabs may part cells.
 pub(super) fn parse_csv(text: &str, file: &Rc<SourceFile>, mistakes: &Mistakes) -> Node {
@@ -22,19 +22,15 @@ pub(super) fn parse_csv(text: &str, file: &Rc<SourceFile>, mistakes: &Mistakes) 
         records.filter(|record| record.iter().any(|cell| !cell.trim().is_empty()))
     };
     let width = |&delimiter: &u8| records(delimiter).next().map_or(0, |heading| heading.len());
-    let delimiter =
-        named.or([b'|', b'\t', b';', b','].into_iter().max_by_key(width)).unwrap_or(b',');
+    let delimiter = named.or([b'|', b'\t', b';', b','].into_iter().max_by_key(width)).unwrap_or(b',');
 
-    let place = |record: &csv::StringRecord| {
-        file.place(record.position().map_or(1, |position| position.line() as usize), 1)
-    };
+    let place =
+        |record: &csv::StringRecord| file.place(record.position().map_or(1, |position| position.line() as usize), 1);
     let mut records = records(delimiter);
     let heading = records.next().unwrap_or_default();
     let names: Vec<_> = heading.iter().map(str::trim).collect();
-    if let Some((_, name)) = names
-        .iter()
-        .enumerate()
-        .find(|(index, name)| !name.is_empty() && names[..*index].contains(name))
+    if let Some((_, name)) =
+        names.iter().enumerate().find(|(index, name)| !name.is_empty() && names[..*index].contains(name))
     {
         mistakes.note(&place(&heading), format!("two columns are named '{name}'"));
     }
@@ -44,38 +40,37 @@ pub(super) fn parse_csv(text: &str, file: &Rc<SourceFile>, mistakes: &Mistakes) 
             !cell.trim().is_empty() && names.get(index).is_none_or(|name| name.is_empty())
         };
         if record.iter().enumerate().any(is_nameless) {
-            return mistakes.add(
-                &place,
-                "this row has a value under no heading; the first row must name every column",
-            );
+            return mistakes.add(&place, "this row has a value under no heading; the first row must name every column");
         }
         let named = names.iter().enumerate().filter(|(_, name)| !name.is_empty());
         let entries = named.map(|(index, name)| {
-            (
-                Node::text(&place, name),
-                cell(record.get(index).unwrap_or_default(), &place, delimiter),
-            )
+            (Node::text(&place, name), cell(record.get(index).unwrap_or_default(), &place, delimiter))
         });
         Some(Node { kind: Kind::Map(entries.collect()), place })
     });
     Node { kind: Kind::List(rows.collect()), place: file.place(1, 1) }
 }
 
+/// `1.200` and `1,200` are a thousand times more in one country than in another, so they stay text.
+pub(super) fn may_be_thousands(text: &str) -> bool {
+    let parts = text.trim_start_matches('-').split_once(['.', ',']);
+    parts.is_some_and(|(whole, rest)| {
+        whole.parse::<u16>().is_ok_and(|whole| (1..1000).contains(&whole))
+            && rest.len() == 3
+            && rest.parse::<u16>().is_ok()
+    })
+}
+
 fn cell(text: &str, place: &Place, delimiter: u8) -> Node {
     let trimmed = text.trim();
-    // Where semicolons part the cells, the comma is the decimal mark. `1,234` could be either, and stays text.
-    let has_decimal_comma = delimiter == b';'
-        && trimmed.split_once(',').is_some_and(|(_, fraction)| fraction.len() != 3);
-    let number = if has_decimal_comma { trimmed.replace(',', ".") } else { trimmed.to_owned() };
+    // Where semicolons part the cells, the comma is the decimal mark.
+    let number = if delimiter == b';' { trimmed.replace(',', ".") } else { trimmed.to_owned() };
     let value = match trimmed {
         "true" | "TRUE" | "True" => true.into(),
         "false" | "FALSE" | "False" => false.into(),
         "null" => Value::Null,
-        _ => number
-            .parse()
-            .ok()
-            .filter(|_| !number.contains(['e', 'E']))
-            .map_or(text.into(), Value::Number),
+        _ if delimiter == b';' && may_be_thousands(trimmed) => trimmed.into(),
+        _ => number.parse().ok().filter(|_| !number.contains(['e', 'E'])).map_or(trimmed.into(), Value::Number),
     };
-    Node { place: place.clone(), kind: Kind::Scalar(value, text.to_owned()) }
+    Node { place: place.clone(), kind: Kind::Scalar(value, trimmed.to_owned()) }
 }

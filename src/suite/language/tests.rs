@@ -19,40 +19,30 @@ const PAGES: [&str; 5] = [
 
 fn examples(language: &str) -> Vec<&'static str> {
     let blocks = PAGES.iter().flat_map(|page| page.split("\n```").skip(1).step_by(2));
-    blocks
-        .filter(|block| block.starts_with(language))
-        .map(|block| block.split_once('\n').unwrap().1)
-        .collect()
+    blocks.filter(|block| block.starts_with(language)).map(|block| block.split_once('\n').unwrap().1).collect()
 }
 
 #[test]
 fn the_docs_have_an_example_of_every_statement() {
     let place = SourceFile::new(PathBuf::new(), String::new(), "").place(1, 1);
     let lines = examples("text").into_iter().flat_map(str::lines);
-    let forms =
-        lines.filter_map(|line| phrase::parse(line.trim(), &place, &Mistakes::default()).ok());
+    let forms = lines.filter_map(|line| phrase::parse(line.trim(), &place, &Mistakes::default()).ok());
     // Two patterns for the same YAML are one statement.
     let shown: HashSet<_> = forms.map(|statement| FORMS[statement.form].2).collect();
-    let missing =
-        FORMS.iter().filter(|(scope, _, yaml)| *scope != Scope::Refused && !shown.contains(yaml));
+    let missing = FORMS.iter().filter(|(scope, _, yaml)| *scope != Scope::Refused && !shown.contains(yaml));
     assert_eq!(missing.map(|(_, pattern, _)| *pattern).collect::<Vec<_>>(), [""; 0]);
 }
 
 /// Whatever the text, reading ends with a suite or with mistakes that say where they are.
 fn read(text: &str, format: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let (settings, path) =
-        (folder.path().join("trapline.toml"), folder.path().join(format!("suite.{format}")));
-    for (name, contents) in
-        [(&settings, ""), (&path, text), (&folder.path().join("companies.csv"), text)]
-    {
+    let (settings, path) = (folder.path().join("trapline.toml"), folder.path().join(format!("suite.{format}")));
+    for (name, contents) in [(&settings, ""), (&path, text), (&folder.path().join("companies.csv"), text)] {
         std::fs::write(name, contents).unwrap();
     }
     for error in load(&Project::load(Some(&settings)).unwrap(), &path).err().unwrap_or_default() {
         assert!(
-            ["suite.", "companies.csv", "reading stopped"]
-                .iter()
-                .any(|name| error.cause.contains(name)),
+            ["suite.", "companies.csv", "reading stopped"].iter().any(|name| error.cause.contains(name)),
             "{}",
             error.cause
         );
@@ -62,8 +52,8 @@ fn read(text: &str, format: &str) {
 /// An example with pieces cut out and others put in.
 fn damaged(examples: Vec<String>) -> impl Strategy<Value = String> {
     let pieces = [
-        "\"", "'", "“", "”", ":", "\n", "\t", "  ", "|", "${", "}", "[", "]", "{", "&a ", "*a",
-        "- ", "é", "😀", "\\", "#", ",", "-1", "1e999", "\r", "<<: ", "---\n", "\u{a0}",
+        "\"", "'", "“", "”", ":", "\n", "\t", "  ", "|", "${", "}", "[", "]", "{", "&a ", "*a", "- ", "é", "😀", "\\",
+        "#", ",", "-1", "1e999", "\r", "<<: ", "---\n", "\u{a0}",
     ];
     let edit = (any::<prop::sample::Index>(), 0..12_usize, select(pieces.to_vec()));
     (select(examples), prop::collection::vec(edit, 1..6)).prop_map(|(example, edits)| {

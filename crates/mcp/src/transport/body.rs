@@ -37,9 +37,7 @@ impl Body {
         Self {
             events: EventParser::default(),
             endpoint: None,
-            content_type: header(&response, CONTENT_TYPE.as_str())
-                .unwrap_or_default()
-                .to_ascii_lowercase(),
+            content_type: header(&response, CONTENT_TYPE.as_str()).unwrap_or_default().to_ascii_lowercase(),
             response: Some(response),
             format: None,
             start: Vec::new(),
@@ -69,23 +67,17 @@ impl Body {
             None => return Ok(Some(Vec::new())),
         };
         if !messages.is_empty() && !self.content_type.starts_with(expected_type) {
-            self.observer
-                .quirk_with("labels its replies with the wrong Content-Type", &self.content_type);
+            self.observer.quirk_with("labels its replies with the wrong Content-Type", &self.content_type);
         }
         Ok(Some(messages))
     }
 
-    fn read_events(
-        &mut self,
-        events: impl IntoIterator<Item = ServerEvent>,
-    ) -> Result<Vec<Message>, Error> {
+    fn read_events(&mut self, events: impl IntoIterator<Item = ServerEvent>) -> Result<Vec<Message>, Error> {
         let mut messages = Vec::new();
         for ServerEvent { name, data } in events {
             if name == "endpoint" {
                 self.endpoint = Some(decode(&data).trim().to_owned());
-            } else if matches!(name.as_str(), "" | "message")
-                || decode(&data).contains("\"jsonrpc\"")
-            {
+            } else if matches!(name.as_str(), "" | "message") || decode(&data).contains("\"jsonrpc\"") {
                 messages.extend(self.reader.feed(&data)?);
                 self.reader.finish();
             }

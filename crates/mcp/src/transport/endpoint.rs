@@ -2,9 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{
-    ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
-};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, sleep};
 use url::{Host, Url};
@@ -32,12 +30,10 @@ impl Endpoint {
         let url = Url::parse(&target.to_string())
             .map_err(|cause| Error::Invalid(format!("the server's URL is not valid: {cause}")))?;
         if !matches!(url.scheme(), "http" | "https") {
-            return Err(Error::Invalid(
-                "the server's URL must start with http:// or https://".into(),
-            ));
+            return Err(Error::Invalid("the server's URL must start with http:// or https://".into()));
         }
         Ok(Self {
-            client: client_for(&url)?,
+            client: http_client(&url)?,
             headers: header_map(&target.headers)?,
             observer: options.observer.clone(),
             timeout: options.timeout,
@@ -47,9 +43,9 @@ impl Endpoint {
 
     /// Resolves an address that the server named. The user's headers are for this origin alone.
     pub(super) fn resolve(&self, base: &Url, address: &str) -> Result<Url, Error> {
-        let url = base.join(address).map_err(|cause| {
-            Error::Protocol(format!("the server named an address that is not valid: {cause}"))
-        })?;
+        let url = base
+            .join(address)
+            .map_err(|cause| Error::Protocol(format!("the server named an address that is not valid: {cause}")))?;
         if url.origin() == self.url.origin() {
             return Ok(url);
         }
@@ -77,8 +73,7 @@ impl Endpoint {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let body = outgoing.message.to_string();
         let method = outgoing.method();
-        let only_reads =
-            method.ends_with("/list") || matches!(method, "initialize" | "server/discover");
+        let only_reads = method.ends_with("/list") || matches!(method, "initialize" | "server/discover");
         let deadline = Instant::now() + self.timeout;
 
         let mut attempt = 0;
@@ -96,12 +91,9 @@ impl Endpoint {
                 Err(_) => None,
             };
             match pause {
-                Some(pause)
-                    if attempt < RETRIES && pause < deadline.duration_since(Instant::now()) =>
-                {
+                Some(pause) if attempt < RETRIES && pause < deadline.duration_since(Instant::now()) => {
                     if outcome.is_ok() {
-                        self.observer
-                            .quirk("asked for a request to be sent again later, and it was");
+                        self.observer.quirk("asked for a request to be sent again later, and it was");
                     }
                     sleep(pause).await;
                 }
@@ -111,21 +103,14 @@ impl Endpoint {
         }
     }
 
-    async fn follow(
-        &self,
-        method: Method,
-        mut url: Url,
-        headers: &HeaderMap,
-        body: &str,
-    ) -> Result<Response, Error> {
+    async fn follow(&self, method: Method, mut url: Url, headers: &HeaderMap, body: &str) -> Result<Response, Error> {
         for _ in 0..=limits::REDIRECTS {
             let request = self.client.request(method.clone(), url.clone());
             let request = request.headers(self.headers.clone()).headers(headers.clone());
             let request = if body.is_empty() { request } else { request.body(body.to_owned()) };
             let response = request.send().await.map_err(unreachable)?;
             // 303 says that the request was carried out, so it must not be sent again.
-            let moved =
-                response.status().is_redirection() && response.status() != StatusCode::SEE_OTHER;
+            let moved = response.status().is_redirection() && response.status() != StatusCode::SEE_OTHER;
             match header(&response, LOCATION.as_str()) {
                 Some(location) if moved => url = self.resolve(&url, location)?,
                 _ => return Ok(response),
@@ -135,12 +120,10 @@ impl Endpoint {
     }
 }
 
-fn client_for(url: &Url) -> Result<reqwest::Client, Error> {
+/// Follows no redirect. Like [`ProcessTree`](crate::ProcessTree), it is for the `trapline` binary alone.
+pub fn http_client(url: &Url) -> Result<reqwest::Client, Error> {
     // Fails only if the program has chosen a provider already.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in seconds everywhere"
-    )]
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds everywhere")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("trapline/", env!("CARGO_PKG_VERSION")))
@@ -163,11 +146,9 @@ fn client_for(url: &Url) -> Result<reqwest::Client, Error> {
 fn header_map(headers: &Headers) -> Result<HeaderMap, Error> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
-        let key = HeaderName::try_from(name)
-            .map_err(|_| Error::Invalid(format!("'{name}' is not a header name")))?;
-        let mut value = HeaderValue::try_from(value).map_err(|_| {
-            Error::Invalid(format!("the value of header {name} holds a control character"))
-        })?;
+        let key = HeaderName::try_from(name).map_err(|_| Error::Invalid(format!("'{name}' is not a header name")))?;
+        let mut value = HeaderValue::try_from(value)
+            .map_err(|_| Error::Invalid(format!("the value of header {name} holds a control character")))?;
         value.set_sensitive(true);
         map.insert(key, value);
     }
@@ -189,8 +170,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
 
 /// Keeps the innermost cause, which is the one that says what happened. The URL may hold a token.
 pub(super) fn unreachable(error: reqwest::Error) -> Error {
-    let what =
-        if error.is_connect() { "the server cannot be reached" } else { "the connection broke" };
+    let what = if error.is_connect() { "the server cannot be reached" } else { "the connection broke" };
     let error = error.without_url();
     let mut cause: &dyn std::error::Error = &error;
     while let Some(inner) = cause.source() {

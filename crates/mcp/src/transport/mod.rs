@@ -2,7 +2,7 @@
 //! that arrives into one inbox, so the layer above is the same for all of them.
 
 mod body;
-mod endpoint;
+pub(crate) mod endpoint;
 pub(crate) mod process;
 mod sse;
 mod stdio;

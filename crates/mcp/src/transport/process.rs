@@ -58,9 +58,7 @@ impl ProcessTree {
 
         let mut tree = Self { child: command.spawn()?, owner };
         match (tree.child.stdin().take(), tree.child.stdout().take(), tree.child.stderr().take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => {
-                Ok((tree, Pipes { stdin, stdout, stderr }))
-            }
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok((tree, Pipes { stdin, stdout, stderr })),
             _ => Err(io::Error::other("its pipes could not be opened")),
         }
     }
@@ -73,13 +71,18 @@ impl ProcessTree {
     /// Gives a process whose stdin is closed the time to leave by itself.
     pub async fn stop(mut self) {
         if timeout(GRACE, self.exited()).await.is_err() {
-            #[cfg(unix)]
-            if self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok() {
-                let _ = timeout(GRACE, self.group_is_empty()).await;
-            }
-            let _ = self.child.start_kill();
-            let _ = timeout(GRACE, self.exited()).await;
+            self.terminate().await;
         }
+    }
+
+    /// Asks the whole group to end, and then ends it.
+    pub async fn terminate(mut self) {
+        #[cfg(unix)]
+        if self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok() {
+            let _ = timeout(GRACE, self.group_is_empty()).await;
+        }
+        let _ = self.child.start_kill();
+        let _ = timeout(GRACE, self.exited()).await;
     }
 
     /// A shell dies of SIGTERM at once, while the server under it may still be tidying up.
@@ -106,10 +109,7 @@ impl Drop for ProcessTree {
             && self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok()
         {
             let deadline = std::time::Instant::now() + GRACE;
-            while self.child.try_wait().is_ok()
-                && self.is_anyone_left()
-                && std::time::Instant::now() < deadline
-            {
+            while self.child.try_wait().is_ok() && self.is_anyone_left() && std::time::Instant::now() < deadline {
                 std::thread::sleep(POLL);
             }
         }
@@ -135,8 +135,7 @@ fn shell_command(line: &str) -> Command {
 fn program_command(program: &str, args: &[String]) -> Command {
     // Windows adds `.exe` by itself, but Node's launchers are batch files.
     let is_batch_file = cfg!(windows) && matches!(program, "npx" | "npm" | "pnpm" | "yarn");
-    let mut command =
-        Command::new(if is_batch_file { format!("{program}.cmd") } else { program.to_owned() });
+    let mut command = Command::new(if is_batch_file { format!("{program}.cmd") } else { program.to_owned() });
     command.args(args);
     command
 }

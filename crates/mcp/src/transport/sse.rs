@@ -34,8 +34,7 @@ impl Sse {
             }
             Err(no_address())
         };
-        let (post_url, body) =
-            timeout(endpoint.timeout, opening).await.map_err(|_| no_address())??;
+        let (post_url, body) = timeout(endpoint.timeout, opening).await.map_err(|_| no_address())??;
         // The transport was found, so this failure is the one to report.
         let post_url = post_url.map_err(|error| Error::Invalid(error.to_string()))?;
         let stream = Task::spawn(read_stream(body, inbox.clone()));

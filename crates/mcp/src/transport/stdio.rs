@@ -50,20 +50,15 @@ pub(crate) struct Stdio {
 impl Stdio {
     pub(super) fn start(target: &Target, observer: &Observer, inbox: Inbox) -> Result<Self, Error> {
         if let Some(folder) = target.cwd.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Error::Invalid(format!(
-                "the server's folder {} does not exist",
-                folder.display()
-            )));
+            return Err(Error::Invalid(format!("the server's folder {} does not exist", folder.display())));
         }
-        let (mut process, pipes) = ProcessTree::spawn(target).map_err(|cause| {
-            Error::Unreachable(format!("the server could not be started: {cause}"))
-        })?;
+        let (mut process, pipes) = ProcessTree::spawn(target)
+            .map_err(|cause| Error::Unreachable(format!("the server could not be started: {cause}")))?;
         let (lines, unwritten) = mpsc::channel(UNWRITTEN_LINES);
         let (stop, stopped) = oneshot::channel();
         let stderr = StderrTail::default();
 
-        let mut stderr_reader =
-            Task::spawn(read_stderr(pipes.stderr, stderr.clone(), observer.clone()));
+        let mut stderr_reader = Task::spawn(read_stderr(pipes.stderr, stderr.clone(), observer.clone()));
         let (tail, observer, mut stdout) = (stderr.clone(), observer.clone(), pipes.stdout);
         let supervisor = Task::spawn(async move {
             let watch = async {
@@ -133,11 +128,7 @@ fn describe(status: Option<ExitStatus>) -> String {
     }
 }
 
-async fn read_messages(
-    stdout: &mut ChildStdout,
-    observer: &Observer,
-    inbox: &Inbox,
-) -> Result<(), Error> {
+async fn read_messages(stdout: &mut ChildStdout, observer: &Observer, inbox: &Inbox) -> Result<(), Error> {
     let mut transcoder = Transcoder::default();
     let mut reader = MessageReader::new(observer.clone());
     let mut buffer = vec![0; 64 << 10];

@@ -42,11 +42,7 @@ struct Session {
 
 impl Streamable {
     pub(super) fn new(endpoint: Endpoint, inbox: Inbox) -> Self {
-        Self {
-            link: Link { endpoint, inbox, session: Arc::default() },
-            request: None,
-            listener: None,
-        }
+        Self { link: Link { endpoint, inbox, session: Arc::default() }, request: None, listener: None }
     }
 
     pub(super) async fn send(&mut self, mut outgoing: Outgoing) {
@@ -55,8 +51,7 @@ impl Streamable {
             self.listener = None;
         }
         let session_id = self.link.session(|session| {
-            session.revision =
-                outgoing.headers.iter().find(|(name, _)| name == REVISION).map(|(_, v)| v.clone());
+            session.revision = outgoing.headers.iter().find(|(name, _)| name == REVISION).map(|(_, v)| v.clone());
             session.id.take_if(|_| is_handshake);
             session.id.clone()
         });
@@ -81,8 +76,7 @@ impl Streamable {
             let response = link.endpoint.get(&link.session_headers()).await;
             drop(opened);
             // The stream is optional, so its refusal or its end is no failure.
-            if let Some(response) = response.ok().filter(|response| response.status().is_success())
-            {
+            if let Some(response) = response.ok().filter(|response| response.status().is_success()) {
                 let mut body = Body::new(response, &link.endpoint.observer);
                 while let Ok(Some(messages)) = body.next().await {
                     link.inbox.put_all(messages).await;
@@ -127,10 +121,8 @@ impl Link {
         match timeout(COURTESY, self.endpoint.post(&self.endpoint.url, outgoing)).await {
             Ok(Ok(response)) if response.status() == StatusCode::ACCEPTED => {}
             Ok(Ok(response)) => {
-                observer.quirk_with(
-                    "acknowledges notifications with a status other than 202",
-                    response.status().as_str(),
-                );
+                observer
+                    .quirk_with("acknowledges notifications with a status other than 202", response.status().as_str());
             }
             Ok(Err(_)) | Err(_) => observer.quirk("did not acknowledge a notification"),
         }
@@ -152,13 +144,7 @@ impl Link {
         self.read_reply(id, outgoing.method(), response, !sent(MODERN_METHOD)).await
     }
 
-    async fn read_reply(
-        &self,
-        id: u64,
-        method: &str,
-        response: Response,
-        can_resume: bool,
-    ) -> Result<(), Error> {
+    async fn read_reply(&self, id: u64, method: &str, response: Response, can_resume: bool) -> Result<(), Error> {
         let status = response.status().as_u16();
         let mut body = Body::new(response, &self.endpoint.observer);
         loop {
@@ -177,9 +163,7 @@ impl Link {
                 }
                 Ok(None) => Error::Protocol(match body.summary().as_str() {
                     "" => format!("the server answered {method} with HTTP {status} and no reply"),
-                    sent => format!(
-                        "the server's response to {method} ended without the reply; it was: {sent}"
-                    ),
+                    sent => format!("the server's response to {method} ended without the reply; it was: {sent}"),
                 }),
                 Err(broken @ Error::Unreachable(_)) => broken,
                 Err(unreadable) => return Err(unreadable),
@@ -197,12 +181,7 @@ impl Link {
         sleep(broken.events.retry.unwrap_or(DEFAULT_RETRY)).await;
         let mut headers = self.session_headers();
         headers.push(("Last-Event-ID".to_owned(), last_id.clone()));
-        let response = self
-            .endpoint
-            .get(&headers)
-            .await
-            .ok()
-            .filter(|response| response.status().is_success())?;
+        let response = self.endpoint.get(&headers).await.ok().filter(|response| response.status().is_success())?;
         let mut body = Body::new(response, &self.endpoint.observer);
         (body.events.last_id, body.events.retry) = (Some(last_id), broken.events.retry);
         Some(body)

@@ -66,9 +66,7 @@ impl EventParser {
             }
             b"event" => self.event.name = decode(value).trim().to_owned(),
             b"id" => self.last_id = Some(decode(value).into_owned()).filter(|id| !id.is_empty()),
-            b"retry" => {
-                self.retry = decode(value).parse().ok().map(Duration::from_millis).or(self.retry)
-            }
+            b"retry" => self.retry = decode(value).parse().ok().map(Duration::from_millis).or(self.retry),
             _ => {}
         }
         None
@@ -84,21 +82,15 @@ mod tests {
         for end in ["\n", "\r\n", "\r"] {
             let stream = "\u{feff}id: 7\nretry: 50\ndata:\n\n: note\nevent: message\ndata: a\ndata:b\n\ndata: last";
             let mut parser = EventParser::default();
-            let mut events: Vec<_> = stream
-                .replace('\n', end)
-                .bytes()
-                .flat_map(|byte| parser.feed(&[byte]).unwrap())
-                .collect();
+            let mut events: Vec<_> =
+                stream.replace('\n', end).bytes().flat_map(|byte| parser.feed(&[byte]).unwrap()).collect();
             events.extend(parser.finish());
             let expected = [
                 ServerEvent { name: "message".into(), data: b"a\nb\n".into() },
                 ServerEvent { name: String::new(), data: b"last\n".into() },
             ];
             assert_eq!(events, expected);
-            assert_eq!(
-                (parser.last_id.as_deref(), parser.retry),
-                (Some("7"), Some(Duration::from_millis(50)))
-            );
+            assert_eq!((parser.last_id.as_deref(), parser.retry), (Some("7"), Some(Duration::from_millis(50))));
         }
     }
 }

@@ -54,10 +54,7 @@ impl Framer {
 
     /// How many bytes can be copied without a look: most of a message is inside strings.
     fn plain_run(&self, chunk: &[u8]) -> usize {
-        if !self.in_string
-            || self.escaped
-            || matches!(self.object[..], [.., b'\n'] | [.., b'\n', b'{'])
-        {
+        if !self.in_string || self.escaped || matches!(self.object[..], [.., b'\n'] | [.., b'\n', b'{']) {
             return 0;
         }
         memchr::memchr3(b'"', b'\\', b'\n', chunk).unwrap_or(chunk.len())

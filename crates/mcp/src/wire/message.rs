@@ -25,9 +25,7 @@ impl Message {
         let Self::Response { id, .. } = self else { return false };
         let spelled = id.as_str().or_else(|| id.as_number().map(serde_json::Number::as_str));
         spelled.and_then(|text| text.strip_prefix(&ours.to_string())).is_some_and(|fraction| {
-            fraction
-                .strip_prefix('.')
-                .map_or(fraction.is_empty(), |digits| digits.bytes().all(|d| d == b'0'))
+            fraction.strip_prefix('.').map_or(fraction.is_empty(), |digits| digits.bytes().all(|d| d == b'0'))
         })
     }
 }
@@ -70,14 +68,11 @@ impl MessageReader {
         };
         if depth > limits::MESSAGE_DEPTH {
             let limit = limits::MESSAGE_DEPTH;
-            return Err(Error::Protocol(format!(
-                "the server sent JSON nested over the limit of {limit} levels"
-            )));
+            return Err(Error::Protocol(format!("the server sent JSON nested over the limit of {limit} levels")));
         }
         let text = decode(&bytes);
         let after_text = self.report_stray(&prefix);
-        let parsed = serde_json::from_str(&text)
-            .or_else(|_| serde_json::from_str(&repair(&text, &self.observer)));
+        let parsed = serde_json::from_str(&text).or_else(|_| serde_json::from_str(&repair(&text, &self.observer)));
         let Some(value) = parsed.ok().filter(|value| is_message(value, after_text)) else {
             self.observer.quirk_with(NOT_A_MESSAGE, &text);
             return Ok(None);
@@ -171,10 +166,8 @@ mod tests {
 
     #[test]
     fn well_formed_framings_raise_no_quirk() {
-        let pretty =
-            serde_json::to_string_pretty(&serde_json::from_str::<Value>(REPLY).unwrap()).unwrap();
-        for stream in [format!("{REPLY}\n"), format!("{REPLY}\r\n"), format!("[{REPLY}]\n"), pretty]
-        {
+        let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(REPLY).unwrap()).unwrap();
+        for stream in [format!("{REPLY}\n"), format!("{REPLY}\r\n"), format!("[{REPLY}]\n"), pretty] {
             assert_eq!(read(stream.as_bytes()), (vec![result()], vec![]), "{stream}");
         }
     }
@@ -206,8 +199,7 @@ mod tests {
     #[test]
     fn other_encodings_are_read() {
         let little: Vec<u8> = REPLY.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big: Vec<u8> =
-            format!("\u{feff}{REPLY}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let big: Vec<u8> = format!("\u{feff}{REPLY}").encode_utf16().flat_map(u16::to_be_bytes).collect();
         let windows = encoding_rs::WINDOWS_1252.encode(REPLY).0.into_owned();
         for stream in [little, big, windows] {
             let (results, quirks) = read(&stream);
@@ -224,18 +216,14 @@ mod tests {
             (r#""C:\Users""#, json!("C:\\Users")),
             ("[1,2, ]", json!([1, 2])),
         ] {
-            let (results, quirks) =
-                read(format!(r#"{{"jsonrpc":"2.0","id":1,"result":{sent}}}"#).as_bytes());
+            let (results, quirks) = read(format!(r#"{{"jsonrpc":"2.0","id":1,"result":{sent}}}"#).as_bytes());
             assert_eq!((results, quirks.len()), (vec![meant], 1), "{sent}");
         }
     }
 
     #[test]
     fn an_id_matches_in_any_spelling_and_no_other_id_does() {
-        let reply = |id: &str| Message::Response {
-            id: serde_json::from_str(id).unwrap(),
-            outcome: Ok(json!({})),
-        };
+        let reply = |id: &str| Message::Response { id: serde_json::from_str(id).unwrap(), outcome: Ok(json!({})) };
         for id in ["1", "\"1\"", "1.0", "\"1.0\""] {
             assert!(reply(id).answers(1), "{id}");
         }

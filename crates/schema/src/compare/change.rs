@@ -99,12 +99,7 @@ pub enum Proof {
 }
 
 impl Change {
-    pub(super) fn new(
-        kind: ChangeKind,
-        path: Path,
-        before: Option<String>,
-        after: Option<String>,
-    ) -> Self {
+    pub(super) fn new(kind: ChangeKind, path: Path, before: Option<String>, after: Option<String>) -> Self {
         Self { kind, path, before, after, description: None, branches: Vec::new(), proof: None }
     }
 }

@@ -44,24 +44,16 @@ pub(super) fn in_words(node: &Node) -> String {
         Node::AtLeast(measure, count) => format!("at least {}", counted(*measure, *count)),
         Node::AtMost(measure, count) => format!("at most {}", counted(*measure, *count)),
         Node::Unique => "distinct items".to_owned(),
-        Node::Keyword(Constraint::Exclusive, ..) => {
-            "a value that matches only one branch".to_owned()
-        }
+        Node::Keyword(Constraint::Exclusive, ..) => "a value that matches only one branch".to_owned(),
         Node::Keyword(Constraint::Dependency, notes, _) => {
-            let rules = notes
-                .keywords
-                .iter()
-                .map(|(name, then)| format!("{then} whenever '{name}' is given"));
+            let rules = notes.keywords.iter().map(|(name, then)| format!("{then} whenever '{name}' is given"));
             rules.collect()
         }
-        Node::Keyword(_, notes, _) if !notes.keywords.is_empty() => {
-            Value::Object(notes.keywords.clone()).to_string()
-        }
+        Node::Keyword(_, notes, _) if !notes.keywords.is_empty() => Value::Object(notes.keywords.clone()).to_string(),
         Node::Members(keys, _) => match (&keys.matching, keys.except_patterns.iter().next()) {
             (Some(pattern), _) => format!("other values under keys that match /{pattern}/"),
             (None, Some(_)) => {
-                let patterns: Vec<_> =
-                    keys.except_patterns.iter().map(|pattern| format!("/{pattern}/")).collect();
+                let patterns: Vec<_> = keys.except_patterns.iter().map(|pattern| format!("/{pattern}/")).collect();
                 format!("keys that match {}", patterns.join(" or "))
             }
             (None, None) => "declared keys only".to_owned(),

@@ -13,8 +13,7 @@ use crate::number::whole;
 pub(super) fn safe_integer_bound(node: &Node) -> Option<&Bound> {
     const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
     let Node::Bound(bound) = node else { return None };
-    let is_safe_limit =
-        bound.limit.abs() == whole(MAX_SAFE_INTEGER) && bound.limit.is_positive() == bound.upper;
+    let is_safe_limit = bound.limit.abs() == whole(MAX_SAFE_INTEGER) && bound.limit.is_positive() == bound.upper;
     (is_safe_limit && !bound.exclusive).then_some(bound)
 }
 
@@ -48,18 +47,12 @@ pub(super) fn unknown_fields(formula: &mut Formula) -> Loosening {
     for union in formula.ids().filter(|&id| matches!(formula[id], Node::Union { .. })) {
         let mut branches = Variant::expand(formula, &[union], &[]);
         branches.retain(|branch| branch.kinds.meets(Kinds::OBJECT));
-        if branches.iter().any(|branch| branch.name.is_none()) && discriminator(&branches).is_none()
-        {
+        if branches.iter().any(|branch| branch.name.is_none()) && discriminator(&branches).is_none() {
             let names: BTreeSet<_> = branches.iter().flat_map(|branch| &branch.names).collect();
             for branch in &branches {
                 for part in &branch.parts {
                     if let Some(rivals) = closures.get_mut(part) {
-                        rivals.extend(
-                            names
-                                .iter()
-                                .filter(|name| !branch.declares(name))
-                                .map(|&name| name.clone()),
-                        );
+                        rivals.extend(names.iter().filter(|name| !branch.declares(name)).map(|&name| name.clone()));
                     }
                 }
             }
@@ -70,8 +63,7 @@ pub(super) fn unknown_fields(formula: &mut Formula) -> Loosening {
     let nothing = formula.of_kinds(Kinds::NONE);
     for closure in formula.ids() {
         let Some(rivals) = closures.remove(&closure) else { continue };
-        let forbidden: Vec<_> =
-            rivals.into_iter().map(|name| formula.add(Node::Property(name, nothing))).collect();
+        let forbidden: Vec<_> = rivals.into_iter().map(|name| formula.add(Node::Property(name, nothing))).collect();
         loosening.widen(closure, formula.all(forbidden));
     }
     loosening

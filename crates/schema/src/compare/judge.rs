@@ -49,11 +49,8 @@ impl<'a> Judge<'a> {
         search.let_maps_take_any_key(source == NEW);
         search.renew_budget();
         let formula = &mut search.formula;
-        let exempt = if source == OLD {
-            exemptions::safe_integers(formula, walk)
-        } else {
-            exemptions::unknown_fields(formula)
-        };
+        let exempt =
+            if source == OLD { exemptions::safe_integers(formula, walk) } else { exemptions::unknown_fields(formula) };
         let kinds = formula.of_kinds(if side == Side::Input { Kinds::OBJECT } else { Kinds::ANY });
         let root = [kinds, formula.add(Node::Listed), walk.roots[source]];
         Self {
@@ -73,8 +70,7 @@ impl<'a> Judge<'a> {
 
     pub(super) fn changes(mut self) -> Vec<Change> {
         let is_lossless = matches!(self.unexplained_loss(), Outcome::Empty);
-        let (whole, partial): (Vec<_>, Vec<_>) =
-            self.walk.removals.iter().partition(|removal| removal.is_whole);
+        let (whole, partial): (Vec<_>, Vec<_>) = self.walk.removals.iter().partition(|removal| removal.is_whole);
         self.search.renew_budget();
         for removal in partial {
             self.blame_removal(removal, is_lossless);
@@ -83,26 +79,21 @@ impl<'a> Judge<'a> {
             self.blame_keywords();
         }
         // A branch that is gone takes its parameters along, even if its values slip through another.
-        for removal in whole
-            .into_iter()
-            .filter(|_| self.side == Side::Input && self.source == OLD)
-            .collect::<Vec<_>>()
+        for removal in whole.into_iter().filter(|_| self.side == Side::Input && self.source == OLD).collect::<Vec<_>>()
         {
             let path = &self.walk.positions[removal.position].path;
-            if !self.changes.iter().any(|change| {
-                change.path == *path && change.kind == ChangeKind::Narrowed(Constraint::Variant)
-            }) {
+            if !self
+                .changes
+                .iter()
+                .any(|change| change.path == *path && change.kind == ChangeKind::Narrowed(Constraint::Variant))
+            {
                 self.blame_removal(removal, true);
             }
         }
         if self.is_breaking {
             self.search.renew_budget();
             let rest = if is_lossless { Outcome::Empty } else { self.unexplained_loss() };
-            self.blame_the_rest(if self.walk.is_complete {
-                rest
-            } else {
-                Outcome::first([rest, Outcome::Unknown])
-            });
+            self.blame_the_rest(if self.walk.is_complete { rest } else { Outcome::first([rest, Outcome::Unknown]) });
         }
         self.changes
     }
@@ -120,10 +111,8 @@ impl<'a> Judge<'a> {
     fn blame_removal(&mut self, removal: &Removal, is_lossless: bool) {
         let position = &self.walk.positions[removal.position];
         let old = &position.places[OLD].variants[removal.variant];
-        let new: Vec<_> =
-            removal.partners.iter().map(|&index| &position.places[NEW].variants[index]).collect();
-        let (sources, targets) =
-            if self.source == OLD { (vec![old], new) } else { (new, vec![old]) };
+        let new: Vec<_> = removal.partners.iter().map(|&index| &position.places[NEW].variants[index]).collect();
+        let (sources, targets) = if self.source == OLD { (vec![old], new) } else { (new, vec![old]) };
         let mut obstacles = Vec::new();
 
         for name in &removal.names {
@@ -136,20 +125,18 @@ impl<'a> Judge<'a> {
                 let schema = reach.schema_in(self.search, part);
                 obstacles.extend((is_missed || schema.is_some()).then_some(part));
                 losses.extend(match (self.source, schema) {
-                    (OLD, Some(schema)) => {
-                        Some(self.search.formula.add(Node::Property(name.clone(), schema)))
-                    }
+                    (OLD, Some(schema)) => Some(self.search.formula.add(Node::Property(name.clone(), schema))),
                     _ => Some(part).filter(|_| is_missed && self.source == NEW),
                 });
             }
             if self.is_breaking {
                 let kept = self.search.formula.all(losses);
                 let loss = [self.search.formula.not(kept)];
-                let shown = sources.first().filter(|_| !is_lossless).map(|source| {
-                    self.witness(removal.position, source, targets.first().copied(), &loss)
-                });
-                let kind =
-                    ChangeKind::Removed { required: old.requires(&self.search.formula, name) };
+                let shown = sources
+                    .first()
+                    .filter(|_| !is_lossless)
+                    .map(|source| self.witness(removal.position, source, targets.first().copied(), &loss));
+                let kind = ChangeKind::Removed { required: old.requires(&self.search.formula, name) };
                 let proof = Some(
                     shown
                         .map(|shown| self.prove(shown))
@@ -158,12 +145,7 @@ impl<'a> Judge<'a> {
                 );
                 self.changes.push(Change {
                     proof,
-                    branches: self.walk.branches(
-                        &self.search.formula,
-                        OLD,
-                        removal.position,
-                        Some(old),
-                    ),
+                    branches: self.walk.branches(&self.search.formula, OLD, removal.position, Some(old)),
                     ..name_change(self.search, kind, &position.path, old, name)
                 });
             }
@@ -173,12 +155,8 @@ impl<'a> Judge<'a> {
             let formula = &mut self.search.formula;
             let without_names = match &*formula.shared(part) {
                 Node::Members(keys, schema) => {
-                    let except_names =
-                        keys.except_names.iter().chain(&removal.names).cloned().collect();
-                    formula.add(Node::Members(
-                        Arc::new(Keys { except_names, ..Keys::clone(keys) }),
-                        *schema,
-                    ))
+                    let except_names = keys.except_names.iter().chain(&removal.names).cloned().collect();
+                    formula.add(Node::Members(Arc::new(Keys { except_names, ..Keys::clone(keys) }), *schema))
                 }
                 _ => formula.all([]),
             };
@@ -190,9 +168,7 @@ impl<'a> Judge<'a> {
     fn blame_keywords(&mut self) {
         let explained = self.blamed.clone();
         let mut pairs = Vec::new();
-        for (index, _) in
-            self.walk.positions.iter().enumerate().filter(|(_, position)| !position.is_repeat)
-        {
+        for (index, _) in self.walk.positions.iter().enumerate().filter(|(_, position)| !position.is_repeat) {
             self.blame_alternatives(index, &mut pairs);
         }
         self.blame_parts(&pairs, explained, |node| node.children().is_empty());
@@ -202,8 +178,7 @@ impl<'a> Judge<'a> {
     /// Blames the types, listed values and branches that the target lacks, and pairs the others.
     fn blame_alternatives(&mut self, index: usize, pairs: &mut Vec<Pair<'a>>) {
         let position = &self.walk.positions[index];
-        let [sources, targets] =
-            [self.source, self.target].map(|side| &position.places[side].variants);
+        let [sources, targets] = [self.source, self.target].map(|side| &position.places[side].variants);
         let offered: Kinds = targets.iter().map(|target| target.kinds).collect();
         let pairing = Pairing::new(sources, targets);
         let mut unlisted = Vec::new();
@@ -218,40 +193,24 @@ impl<'a> Judge<'a> {
                 if !self.search.spend(pairing.cost(number)) {
                     return;
                 }
-                let partners = pairing.partners(
-                    number,
-                    if kinds.meets(Kinds::NUMBER) { Kinds::NUMBER } else { kinds },
-                );
-                let are_listed =
-                    |target: &Variant| target.values.is_some() || !target.kinds.meets(kinds);
-                if let Some(values) = variant
-                    .values
-                    .as_ref()
-                    .filter(|_| !partners.is_twin && targets.iter().all(are_listed))
+                let partners = pairing.partners(number, if kinds.meets(Kinds::NUMBER) { Kinds::NUMBER } else { kinds });
+                let are_listed = |target: &Variant| target.values.is_some() || !target.kinds.meets(kinds);
+                if let Some(values) =
+                    variant.values.as_ref().filter(|_| !partners.is_twin && targets.iter().all(are_listed))
                 {
                     unlisted.extend(
-                        values
-                            .list
-                            .iter()
-                            .filter(|value| kinds.meets(Kinds::of(value)))
-                            .map(|value| (variant, value)),
+                        values.list.iter().filter(|value| kinds.meets(Kinds::of(value))).map(|value| (variant, value)),
                     );
                 } else if partners.is_extra {
                     let of_kinds = self.search.formula.of_kinds(kinds);
                     let outcome = self.witness(index, variant, None, &[of_kinds]);
                     let label = pairing.tag_of(number).or_else(|| variant.name.clone());
-                    let label = label.unwrap_or_else(|| {
-                        outline(&self.search.formula, std::slice::from_ref(variant), 1)
-                    });
+                    let label =
+                        label.unwrap_or_else(|| outline(&self.search.formula, std::slice::from_ref(variant), 1));
                     let whole = self.search.formula.all(&variant.parts[..]);
                     self.blame_position(index, whole, outcome, Constraint::Variant, Some(label));
                 } else {
-                    pairs.push(Pair {
-                        position: index,
-                        variant,
-                        partner: &targets[partners.indexes[0]],
-                        kinds,
-                    });
+                    pairs.push(Pair { position: index, variant, partner: &targets[partners.indexes[0]], kinds });
                 }
             }
         }
@@ -263,16 +222,11 @@ impl<'a> Judge<'a> {
         let mut fits = |variant: &Variant, value| {
             variant.parts.iter().all(|&part| self.search.is_met(Literal::Holds(part), value))
         };
-        values.retain(|&(variant, value)| {
-            fits(variant, value) && !targets.iter().any(|target| fits(target, value))
-        });
-        let lost =
-            self.search.formula.add(Node::one_of(values.iter().map(|&(_, value)| value.clone())));
+        values.retain(|&(variant, value)| fits(variant, value) && !targets.iter().any(|target| fits(target, value)));
+        let lost = self.search.formula.add(Node::one_of(values.iter().map(|&(_, value)| value.clone())));
         let mut variants: Vec<_> = values.iter().map(|&(variant, _)| variant).collect();
         variants.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        let outcome = Outcome::first(
-            variants.into_iter().map(|variant| self.witness(index, variant, None, &[lost])),
-        );
+        let outcome = Outcome::first(variants.into_iter().map(|variant| self.witness(index, variant, None, &[lost])));
         let mut names: Vec<_> = values.iter().map(|(_, value)| value.to_string()).collect();
         names.sort_unstable();
         names.dedup();
@@ -294,39 +248,26 @@ impl<'a> Judge<'a> {
             let first = self.changes.len();
             self.report(constraint, position.path.clone(), said, outcome);
             self.note_branches(first, index, None);
-            position.places[self.target]
-                .schemas
-                .iter()
-                .for_each(|&schema| self.blamed.widen(schema, lost));
+            position.places[self.target].schemas.iter().for_each(|&schema| self.blamed.widen(schema, lost));
         }
     }
 
     fn types_at(&self, index: usize) -> [Option<String>; 2] {
         let places = &self.walk.positions[index].places;
-        [self.source, self.target]
-            .map(|side| Some(outline(&self.search.formula, &places[side].variants, 0)))
+        [self.source, self.target].map(|side| Some(outline(&self.search.formula, &places[side].variants, 0)))
     }
 
-    fn blame_parts(
-        &mut self,
-        pairs: &[Pair<'a>],
-        mut explained: Loosening,
-        is_due: impl Fn(&Node) -> bool,
-    ) {
+    fn blame_parts(&mut self, pairs: &[Pair<'a>], mut explained: Loosening, is_due: impl Fn(&Node) -> bool) {
         for pair @ &Pair { position, variant, partner, kinds } in pairs {
             for &part in &partner.parts {
                 let node = self.search.formula.shared(part);
-                let is_suspect = is_due(&node)
-                    && node.subject().meets(kinds)
-                    && !variant.has(&self.search.formula, part);
+                let is_suspect =
+                    is_due(&node) && node.subject().meets(kinds) && !variant.has(&self.search.formula, part);
                 let Some(constraint) = demand::constraint(&node).filter(|_| is_suspect) else {
                     continue;
                 };
                 let remaining = explained.apply(&mut self.search.formula, part);
-                let loss = [
-                    self.search.formula.of_kinds(kinds & partner.kinds),
-                    self.search.formula.not(remaining),
-                ];
+                let loss = [self.search.formula.of_kinds(kinds & partner.kinds), self.search.formula.not(remaining)];
                 match self.witness(position, variant, Some(partner), &loss) {
                     Outcome::Empty => continue,
                     outcome => {
@@ -343,25 +284,16 @@ impl<'a> Judge<'a> {
     /// Says of the changes from `first` on which branches they are in.
     fn note_branches(&mut self, first: usize, position: usize, variant: Option<&Variant>) {
         for change in &mut self.changes[first..] {
-            change.branches =
-                self.walk.branches(&self.search.formula, self.source, position, variant);
+            change.branches = self.walk.branches(&self.search.formula, self.source, position, variant);
         }
     }
 
-    fn report_part(
-        &mut self,
-        pair: &Pair<'_>,
-        node: &Node,
-        constraint: Constraint,
-        outcome: Outcome,
-    ) {
+    fn report_part(&mut self, pair: &Pair<'_>, node: &Node, constraint: Constraint, outcome: Outcome) {
         let (formula, path) = (&self.search.formula, &self.walk.positions[pair.position].path);
         let sources = &self.walk.positions[pair.position].places[self.source].variants;
         let targets = &self.walk.positions[pair.position].places[self.target].variants;
         let rivals = targets.iter().filter(|target| {
-            target.kinds.meets(Kinds::OBJECT)
-                && target.names == pair.partner.names
-                && target.tags == pair.partner.tags
+            target.kinds.meets(Kinds::OBJECT) && target.names == pair.partner.names && target.tags == pair.partner.tags
         });
         match node {
             // Alternatives with the same names only spell "one of these must be there".
@@ -373,50 +305,28 @@ impl<'a> Judge<'a> {
                     rival
                         .names
                         .iter()
-                        .filter(|name| {
-                            rival.requires(formula, name) && !pair.variant.requires(formula, name)
-                        })
+                        .filter(|name| rival.requires(formula, name) && !pair.variant.requires(formula, name))
                         .map(|name| format!("'{name}'"))
                         .collect::<Vec<_>>()
                         .join(" and ")
                 });
-                let demand =
-                    choices.filter(|choice| !choice.is_empty()).collect::<Vec<_>>().join(" or ");
+                let demand = choices.filter(|choice| !choice.is_empty()).collect::<Vec<_>>().join(" or ");
                 self.report(Constraint::Dependency, path.clone(), [None, Some(demand)], outcome);
             }
-            Node::Required(name)
-                if self.source == OLD && !declares(formula, pair.variant, name) =>
-            {
-                let change = name_change(
-                    self.search,
-                    ChangeKind::Added { required: true },
-                    path,
-                    pair.partner,
-                    name,
-                );
+            Node::Required(name) if self.source == OLD && !declares(formula, pair.variant, name) => {
+                let change = name_change(self.search, ChangeKind::Added { required: true }, path, pair.partner, name);
                 self.push(change, outcome);
             }
-            Node::Required(name) => self.report(
-                constraint,
-                path.child(Step::Key(name.to_string())),
-                [None, None],
-                outcome,
-            ),
-            // Values that were not listed now are, which narrows the type.
-            Node::Enum(_) => {
-                self.report(Constraint::Type, path.clone(), self.types_at(pair.position), outcome)
+            Node::Required(name) => {
+                self.report(constraint, path.child(Step::Key(name.to_string())), [None, None], outcome)
             }
+            // Values that were not listed now are, which narrows the type.
+            Node::Enum(_) => self.report(Constraint::Type, path.clone(), self.types_at(pair.position), outcome),
             _ => {
-                let own = pair
-                    .variant
-                    .parts
-                    .iter()
-                    .filter(|&&own| !pair.partner.has(formula, own))
-                    .map(|&own| &formula[own]);
-                let counterpart = own
-                    .filter(|own| demand::constraint(own) == Some(constraint))
-                    .map(demand::in_words)
-                    .next();
+                let own =
+                    pair.variant.parts.iter().filter(|&&own| !pair.partner.has(formula, own)).map(|&own| &formula[own]);
+                let counterpart =
+                    own.filter(|own| demand::constraint(own) == Some(constraint)).map(demand::in_words).next();
                 let demanded = demand::in_words(node);
                 self.report(
                     constraint,
@@ -435,23 +345,16 @@ impl<'a> Judge<'a> {
             Outcome::Empty => return,
             Outcome::Unknown if is_said => return,
             Outcome::Unknown => None,
-            Outcome::Found(value) => self.schemas[self.target]
-                .violations(value)
-                .into_iter()
-                .max_by_key(|violation| violation.path.0.len()),
+            Outcome::Found(value) => {
+                self.schemas[self.target].violations(value).into_iter().max_by_key(|violation| violation.path.0.len())
+            }
         };
         let (path, reason) = violation.map(|violation| (violation.path, violation.message)).unzip();
         self.report(Constraint::Other, path.unwrap_or_default(), [None, reason], outcome);
     }
 
     /// `said` is what the source says and what the target says.
-    fn report(
-        &mut self,
-        constraint: Constraint,
-        path: Path,
-        said: [Option<String>; 2],
-        outcome: Outcome,
-    ) {
+    fn report(&mut self, constraint: Constraint, path: Path, said: [Option<String>; 2], outcome: Outcome) {
         let [source, target] = said;
         let change = match self.source {
             OLD => Change::new(ChangeKind::Narrowed(constraint), path, source, target),
@@ -472,8 +375,7 @@ impl<'a> Judge<'a> {
     fn prove(&self, outcome: Outcome) -> Proof {
         match outcome {
             Outcome::Found(value)
-                if self.schemas[self.source].accepts(&value)
-                    && !self.schemas[self.target].accepts(&value) =>
+                if self.schemas[self.source].accepts(&value) && !self.schemas[self.target].accepts(&value) =>
             {
                 Proof::Witness(Value::clone(&value))
             }

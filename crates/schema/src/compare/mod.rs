@@ -45,27 +45,18 @@ pub fn compare(old: &Schema, new: &Schema, side: Side) -> Vec<Change> {
         .filter(|change| matches!(change.kind, ChangeKind::Added { .. }))
         .map(|change| change.path.clone())
         .collect();
-    let is_repeat = |change: &Change| {
-        matches!(change.kind, ChangeKind::Added { .. }) && required.contains(&change.path)
-    };
+    let is_repeat =
+        |change: &Change| matches!(change.kind, ChangeKind::Added { .. }) && required.contains(&change.path);
     changes.extend(walk.changes.into_iter().filter(|change| !is_repeat(change)));
 
     // One type swapped for another is a loss both ways, and is said once.
     let said = |change: &Change| (change.path.clone(), change.before.clone(), change.after.clone());
     let is_swap = |change: &Change| {
-        matches!(
-            change.kind,
-            ChangeKind::Narrowed(Constraint::Type) | ChangeKind::Widened(Constraint::Type)
-        )
+        matches!(change.kind, ChangeKind::Narrowed(Constraint::Type) | ChangeKind::Widened(Constraint::Type))
     };
-    let breaks: HashSet<_> = changes
-        .iter()
-        .filter(|change| change.proof.is_some() && is_swap(change))
-        .map(said)
-        .collect();
-    changes.retain(|change| {
-        change.proof.is_some() || !is_swap(change) || !breaks.contains(&said(change))
-    });
+    let breaks: HashSet<_> =
+        changes.iter().filter(|change| change.proof.is_some() && is_swap(change)).map(said).collect();
+    changes.retain(|change| change.proof.is_some() || !is_swap(change) || !breaks.contains(&said(change)));
 
     let mut merged: Vec<Change> = Vec::new();
     let mut numbers = HashMap::new();

@@ -90,12 +90,9 @@ impl Walk {
             is_complete: true,
             visits: HashMap::new(),
         };
-        let kinds =
-            search.formula.of_kinds(if side == Side::Input { Kinds::OBJECT } else { Kinds::ANY });
-        let places = roots.map(|root| Place {
-            schemas: vec![root],
-            variants: Variant::expand(&search.formula, &[root, kinds], &[]),
-        });
+        let kinds = search.formula.of_kinds(if side == Side::Input { Kinds::OBJECT } else { Kinds::ANY });
+        let places = roots
+            .map(|root| Place { schemas: vec![root], variants: Variant::expand(&search.formula, &[root, kinds], &[]) });
         walk.add(Path::default(), places, None);
 
         let mut next = 0;
@@ -110,32 +107,25 @@ impl Walk {
     }
 
     fn add(&mut self, path: Path, places: [Place; 2], parent: Option<Link>) {
-        let keywords = places
-            .each_ref()
-            .map(|place| place.variants.iter().flat_map(|variant| variant.parts.clone()).collect());
+        let keywords =
+            places.each_ref().map(|place| place.variants.iter().flat_map(|variant| variant.parts.clone()).collect());
         let visits = self.visits.entry(keywords).or_default();
 
         // The branches of a union often share a member, which is then one position with two ways in.
         if let Some(link) = &parent
             && let Some(&last) = visits.last()
             && self.positions[last].path == path
-            && let Some(earlier) = self.positions[last]
-                .parent
-                .as_mut()
-                .filter(|earlier| earlier.position == link.position)
+            && let Some(earlier) =
+                self.positions[last].parent.as_mut().filter(|earlier| earlier.position == link.position)
         {
             for (known, further) in earlier.variants.iter_mut().zip(&link.variants) {
-                known.extend(
-                    further.iter().filter(|index| !known.contains(index)).collect::<Vec<_>>(),
-                );
+                known.extend(further.iter().filter(|index| !known.contains(index)).collect::<Vec<_>>());
             }
             return;
         }
-        let mut ancestors = std::iter::successors(parent.as_ref(), |link| {
-            self.positions[link.position].parent.as_ref()
-        });
-        let is_repeat =
-            visits.len() >= MAX_VISITS || ancestors.any(|link| visits.contains(&link.position));
+        let mut ancestors =
+            std::iter::successors(parent.as_ref(), |link| self.positions[link.position].parent.as_ref());
+        let is_repeat = visits.len() >= MAX_VISITS || ancestors.any(|link| visits.contains(&link.position));
         visits.extend((!is_repeat).then_some(self.positions.len()));
         self.positions.push(Position { path, places, parent, is_repeat });
     }
@@ -146,10 +136,7 @@ impl Walk {
         let pairing = Pairing::new(old, new);
         let Position { path, is_repeat, .. } = &self.positions[position];
         let (path, is_repeat) = (path.clone(), *is_repeat);
-        search.spend(
-            path.0.len()
-                + old.iter().chain(new).map(|variant| 16 + 4 * variant.parts.len()).sum::<usize>(),
-        );
+        search.spend(path.0.len() + old.iter().chain(new).map(|variant| 16 + 4 * variant.parts.len()).sum::<usize>());
 
         for (index, variant) in old.iter().enumerate() {
             for (_, kinds) in variant.kinds.by_name() {
@@ -157,35 +144,24 @@ impl Walk {
                     return false;
                 }
                 let partners = pairing.partners(index, kinds);
-                let best =
-                    partners.indexes.first().filter(|_| !partners.is_extra).map(|&best| &new[best]);
+                let best = partners.indexes.first().filter(|_| !partners.is_extra).map(|&best| &new[best]);
                 // The null of a nullable value shares its neighbour's annotations or has none.
-                if let Some(best) = best.filter(|_| {
-                    kinds != Kinds::NULL || old.iter().all(|other| other.kinds == Kinds::NULL)
-                }) {
+                if let Some(best) =
+                    best.filter(|_| kinds != Kinds::NULL || old.iter().all(|other| other.kinds == Kinds::NULL))
+                {
                     self.compare_annotations(&path, variant, best);
                 }
-                let link = |reach| Link {
-                    position,
-                    variants: [vec![index], partners.indexes.clone()],
-                    reach,
-                };
+                let link = |reach| Link { position, variants: [vec![index], partners.indexes.clone()], reach };
                 let others: Vec<_> = partners.indexes.iter().map(|&other| &new[other]).collect();
                 let reaches = match kinds {
                     _ if is_repeat => Vec::new(),
                     Kinds::OBJECT if new.iter().any(|other| other.kinds.meets(kinds)) => {
-                        let is_whole = partners.is_extra
-                            && (partners.indexes.is_empty() || variant.name.is_some());
-                        let rivals = if is_whole {
-                            new.iter().collect()
-                        } else {
-                            heirs(&search.formula, old, variant, &others)
-                        };
+                        let is_whole = partners.is_extra && (partners.indexes.is_empty() || variant.name.is_some());
+                        let rivals =
+                            if is_whole { new.iter().collect() } else { heirs(&search.formula, old, variant, &others) };
                         let names = declared(&search.formula, variant);
                         let names: Vec<_> = names
-                            .filter(|name| {
-                                !rivals.iter().any(|other| declares(&search.formula, other, name))
-                            })
+                            .filter(|name| !rivals.iter().any(|other| declares(&search.formula, other, name)))
                             .collect();
                         if !names.is_empty() {
                             self.removals.push(Removal {
@@ -203,9 +179,8 @@ impl Walk {
                     }
                     Kinds::ARRAY => items(&search.formula, variant, &others),
                     _ => {
-                        best.filter(|_| kinds.meets(Kinds::INTEGER)).inspect(|best| {
-                            self.compare_integer_bounds(&search.formula, &path, variant, best)
-                        });
+                        best.filter(|_| kinds.meets(Kinds::INTEGER))
+                            .inspect(|best| self.compare_integer_bounds(&search.formula, &path, variant, best));
                         Vec::new()
                     }
                 };
@@ -214,10 +189,7 @@ impl Walk {
                         Reach::Key(name) => other.declares(name),
                         _ => true,
                     });
-                    let places = [
-                        inner_place(search, [variant], &reach),
-                        inner_place(search, declaring, &reach),
-                    ];
+                    let places = [inner_place(search, [variant], &reach), inner_place(search, declaring, &reach)];
                     self.add(path.child(reach.step()), places, Some(link(reach)));
                 }
             }
@@ -231,15 +203,10 @@ impl Walk {
                 Annotation::Default => true,
                 _ => !(note.is_null() || *note == false || *note == ""),
             };
-            let [before, after] =
-                [old, new].map(|variant| variant.note(keyword).filter(says_something));
-            if before.zip(after).map_or(before.is_some() || after.is_some(), |(before, after)| {
-                !equal(before, after)
-            }) {
+            let [before, after] = [old, new].map(|variant| variant.note(keyword).filter(says_something));
+            if before.zip(after).map_or(before.is_some() || after.is_some(), |(before, after)| !equal(before, after)) {
                 let text = |note: &Value| {
-                    note.as_str()
-                        .filter(|_| annotation != Annotation::Default)
-                        .map_or(note.to_string(), str::to_owned)
+                    note.as_str().filter(|_| annotation != Annotation::Default).map_or(note.to_string(), str::to_owned)
                 };
                 self.changes.push(Change::new(
                     ChangeKind::Annotated(annotation),
@@ -251,51 +218,25 @@ impl Walk {
         }
     }
 
-    fn note_additions(
-        &mut self,
-        search: &mut Search,
-        path: &Path,
-        all_old: &[Variant],
-        old: &Variant,
-        new: &Variant,
-    ) {
+    fn note_additions(&mut self, search: &mut Search, path: &Path, all_old: &[Variant], old: &Variant, new: &Variant) {
         // Where a union was merged into one object, its other branches knew their own names.
-        let is_merged = all_old.len() > 1
-            && new.tags.iter().all(|(tag, values)| old.tags.get(tag) != Some(values));
+        let is_merged = all_old.len() > 1 && new.tags.iter().all(|(tag, values)| old.tags.get(tag) != Some(values));
         let known = if is_merged { all_old } else { std::slice::from_ref(old) };
         for name in declared(&search.formula, new).collect::<Vec<_>>() {
             if !known.iter().any(|old| declares(&search.formula, old, &name)) {
-                self.changes.push(name_change(
-                    search,
-                    ChangeKind::Added { required: false },
-                    path,
-                    new,
-                    &name,
-                ));
+                self.changes.push(name_change(search, ChangeKind::Added { required: false }, path, new, &name));
             }
         }
     }
 
-    fn compare_integer_bounds(
-        &mut self,
-        formula: &Formula,
-        path: &Path,
-        old: &Variant,
-        new: &Variant,
-    ) {
+    fn compare_integer_bounds(&mut self, formula: &Formula, path: &Path, old: &Variant, new: &Variant) {
         for &part in new.parts.iter().filter(|&&part| !old.has(formula, part)) {
             let Some(bound) = safe_integer_bound(&formula[part]) else { continue };
-            let is_limited =
-                |&own: &Id| matches!(&formula[own], Node::Bound(own) if own.upper == bound.upper);
+            let is_limited = |&own: &Id| matches!(&formula[own], Node::Bound(own) if own.upper == bound.upper);
             if old.values.is_some() || old.parts.iter().any(is_limited) {
                 self.tightened.insert(part);
             } else if !new.kinds.meets(Kinds::FRACTION) {
-                self.changes.push(Change::new(
-                    ChangeKind::SafeIntegerBounds,
-                    path.clone(),
-                    None,
-                    None,
-                ));
+                self.changes.push(Change::new(ChangeKind::SafeIntegerBounds, path.clone(), None, None));
             }
         }
     }
@@ -314,30 +255,21 @@ impl Walk {
             self.positions[link.position].parent.as_ref()
         });
         let outer = links.flat_map(|link| {
-            link.variants[side].iter().map(move |&index| {
-                (link.position, &self.positions[link.position].places[side].variants[index])
-            })
+            link.variants[side]
+                .iter()
+                .map(move |&index| (link.position, &self.positions[link.position].places[side].variants[index]))
         });
         let all = variant.map(|variant| (position, variant)).into_iter().chain(outer);
-        all.filter_map(|(position, variant)| {
-            label(formula, &self.positions[position].places[side].variants, variant)
-        })
-        .collect()
+        all.filter_map(|(position, variant)| label(formula, &self.positions[position].places[side].variants, variant))
+            .collect()
     }
 }
 
 /// The partners that can stand for `variant`. One that requires a name of another old alternative is that one's.
-fn heirs<'a>(
-    formula: &Formula,
-    all_old: &[Variant],
-    variant: &Variant,
-    partners: &[&'a Variant],
-) -> Vec<&'a Variant> {
+fn heirs<'a>(formula: &Formula, all_old: &[Variant], variant: &Variant, partners: &[&'a Variant]) -> Vec<&'a Variant> {
     let is_anothers = |partner: &Variant| {
-        let mut foreign = partner
-            .names
-            .iter()
-            .filter(|name| !variant.declares(name) && partner.requires(formula, name));
+        let mut foreign =
+            partner.names.iter().filter(|name| !variant.declares(name) && partner.requires(formula, name));
         foreign.any(|name| all_old.iter().any(|other| other.requires(formula, name)))
     };
     let own: Vec<_> = partners.iter().copied().filter(|partner| !is_anothers(partner)).collect();
@@ -360,9 +292,7 @@ impl Reach {
         let applies = match (self, &*node) {
             (Self::Key(name), Node::Property(declared, _)) => name == declared,
             (Self::Key(name), Node::Members(keys, _)) => search.covers(keys, name),
-            (Self::Members(wanted), Node::Members(keys, _)) => {
-                keys.only.is_none() && keys.matching == wanted.matching
-            }
+            (Self::Members(wanted), Node::Members(keys, _)) => keys.only.is_none() && keys.matching == wanted.matching,
             (Self::Index(index), Node::Item(slot, _)) => index == slot,
             (Self::Index(index) | Self::ItemsFrom(index), Node::Items(from, _)) => index >= from,
             _ => false,
@@ -384,25 +314,13 @@ fn declared<'a>(formula: &'a Formula, variant: &'a Variant) -> impl Iterator<Ite
 }
 
 /// The addition or removal of `name`, which `owner` declares.
-pub(super) fn name_change(
-    search: &mut Search,
-    kind: ChangeKind,
-    path: &Path,
-    owner: &Variant,
-    name: &Name,
-) -> Change {
+pub(super) fn name_change(search: &mut Search, kind: ChangeKind, path: &Path, owner: &Variant, name: &Name) -> Change {
     let reach = Reach::Key(name.clone());
     let variants = inner_place(search, [owner], &reach).variants;
     let described = Some(outline(&search.formula, &variants, 0));
-    let (before, after) = if matches!(kind, ChangeKind::Removed { .. }) {
-        (described, None)
-    } else {
-        (None, described)
-    };
-    let description = variants
-        .iter()
-        .find_map(|variant| variant.note("description")?.as_str())
-        .map(str::to_owned);
+    let (before, after) =
+        if matches!(kind, ChangeKind::Removed { .. }) { (described, None) } else { (None, described) };
+    let description = variants.iter().find_map(|variant| variant.note("description")?.as_str()).map(str::to_owned);
     Change { description, ..Change::new(kind, path.child(reach.step()), before, after) }
 }
 
@@ -410,52 +328,31 @@ pub(super) fn name_change(
 fn members(formula: &Formula, old: &Variant, new: &[&Variant], is_root: bool) -> Vec<Reach> {
     let is_map = old.is_map(formula, is_root);
     let mut seen = HashSet::new();
-    let names = new
-        .iter()
-        .flat_map(|new| declared(formula, new))
-        .filter(|name| is_map || declares(formula, old, name));
-    let mut reaches: Vec<_> =
-        names.filter(|name| seen.insert(name.clone())).map(Reach::Key).collect();
+    let names = new.iter().flat_map(|new| declared(formula, new)).filter(|name| is_map || declares(formula, old, name));
+    let mut reaches: Vec<_> = names.filter(|name| seen.insert(name.clone())).map(Reach::Key).collect();
 
     let both = || new.iter().copied().chain([old]);
     let rules = |variant: &Variant| -> Vec<Arc<Keys>> {
-        let rules = variant
-            .parts
-            .iter()
-            .map(|&part| &formula[part])
-            .filter(|node| formula.makes_a_map(node));
-        rules
-            .filter_map(
-                |node| if let Node::Members(keys, _) = node { Some(keys.clone()) } else { None },
-            )
-            .collect()
+        let rules = variant.parts.iter().map(|&part| &formula[part]).filter(|node| formula.makes_a_map(node));
+        rules.filter_map(|node| if let Node::Members(keys, _) = node { Some(keys.clone()) } else { None }).collect()
     };
-    let patterns: BTreeSet<Option<Name>> =
-        both().flat_map(rules).map(|keys| keys.matching.clone()).collect();
+    let patterns: BTreeSet<Option<Name>> = both().flat_map(rules).map(|keys| keys.matching.clone()).collect();
     for matching in patterns.iter().filter(|_| is_map) {
-        let shares = |variant: &Variant| {
-            matching.is_none() || rules(variant).iter().any(|keys| keys.matching == *matching)
-        };
+        let shares =
+            |variant: &Variant| matching.is_none() || rules(variant).iter().any(|keys| keys.matching == *matching);
         if shares(old) && new.iter().any(|new| shares(new) && new.is_map(formula, is_root)) {
             reaches.push(Reach::Members(Arc::new(Keys {
                 only: None,
                 matching: matching.clone(),
                 except_names: both().flat_map(|variant| variant.names.clone()).collect(),
-                except_patterns: patterns
-                    .iter()
-                    .flatten()
-                    .filter(|_| matching.is_none())
-                    .cloned()
-                    .collect(),
+                except_patterns: patterns.iter().flatten().filter(|_| matching.is_none()).cloned().collect(),
             })));
         }
     }
     // A map that lost the schema of its values has lost the names inside them.
     let is_opaque = |new: &&Variant| rules(new).is_empty();
     if patterns.iter().any(Option::is_some) && new.iter().all(is_opaque) {
-        reaches.extend(
-            rules(old).into_iter().filter(|keys| keys.matching.is_some()).map(Reach::Members),
-        );
+        reaches.extend(rules(old).into_iter().filter(|keys| keys.matching.is_some()).map(Reach::Members));
     }
     reaches
 }
@@ -468,29 +365,20 @@ fn items(formula: &Formula, old: &Variant, new: &[&Variant]) -> Vec<Reach> {
         Node::Items(from, _) => Some(from),
         _ => None,
     });
-    slots.max().map_or(Vec::new(), |slots| {
-        (0..slots).map(Reach::Index).chain([Reach::ItemsFrom(slots)]).collect()
-    })
+    slots.max().map_or(Vec::new(), |slots| (0..slots).map(Reach::Index).chain([Reach::ItemsFrom(slots)]).collect())
 }
 
 /// What any of `variants` says of the place one step further in.
-fn inner_place<'a>(
-    search: &mut Search,
-    variants: impl IntoIterator<Item = &'a Variant>,
-    reach: &Reach,
-) -> Place {
+fn inner_place<'a>(search: &mut Search, variants: impl IntoIterator<Item = &'a Variant>, reach: &Reach) -> Place {
     let mut place = Place::default();
     for variant in variants {
         search.spend((variant.parts.len() + variant.conditional.len()) / 16);
-        let [certain, conditional] = [&variant.parts, &variant.conditional].map(|parts| {
-            parts.iter().filter_map(|&part| reach.schema_in(search, part)).collect::<Vec<_>>()
-        });
+        let [certain, conditional] = [&variant.parts, &variant.conditional]
+            .map(|parts| parts.iter().filter_map(|&part| reach.schema_in(search, part)).collect::<Vec<_>>());
         if certain.is_empty() && !conditional.is_empty() {
-            place.variants.extend(
-                conditional
-                    .iter()
-                    .flat_map(|&schema| Variant::expand(&search.formula, &[schema], &[])),
-            );
+            place
+                .variants
+                .extend(conditional.iter().flat_map(|&schema| Variant::expand(&search.formula, &[schema], &[])));
             place.schemas.extend(conditional);
         } else {
             place.variants.extend(Variant::expand(&search.formula, &certain, &conditional));
@@ -499,11 +387,7 @@ fn inner_place<'a>(
     }
     let mut seen = HashSet::new();
     place.variants.retain(|variant| {
-        seen.insert((
-            variant.parts.clone(),
-            variant.conditional.clone(),
-            variant.note("description").cloned(),
-        ))
+        seen.insert((variant.parts.clone(), variant.conditional.clone(), variant.note("description").cloned()))
     });
     search.spend(16 * place.variants.len());
     place

@@ -41,14 +41,8 @@ impl Judge<'_> {
         let mut link = self.walk.positions[position].parent.as_ref();
         while let Some(Link { position, variants, .. }) = link {
             let outer = &self.walk.positions[*position];
-            let chosen = |side: usize| {
-                variants[side].iter().map(move |&index| &outer.places[side].variants[index])
-            };
-            levels.push(self.level(
-                *position,
-                &chosen(self.source).collect::<Vec<_>>(),
-                chosen(self.target).next(),
-            ));
+            let chosen = |side: usize| variants[side].iter().map(move |&index| &outer.places[side].variants[index]);
+            levels.push(self.level(*position, &chosen(self.source).collect::<Vec<_>>(), chosen(self.target).next()));
             link = outer.parent.as_ref();
         }
         let outcome = self.find_whole(&levels);
@@ -70,17 +64,13 @@ impl Judge<'_> {
         Level {
             conditions: vec![source, rejected],
             reach: position.parent.as_ref().map(|link| link.reach.clone()),
-            neighbours: partner.map_or(Vec::new(), |partner| {
-                partner.parts.iter().copied().filter(differs).collect()
-            }),
+            neighbours: partner.map_or(Vec::new(), |partner| partner.parts.iter().copied().filter(differs).collect()),
         }
     }
 
     fn any_of<'v>(&mut self, variants: impl IntoIterator<Item = &'v Variant>) -> Id {
-        let branches: Vec<_> = variants
-            .into_iter()
-            .map(|variant| self.search.formula.all(&variant.parts[..]))
-            .collect();
+        let branches: Vec<_> =
+            variants.into_iter().map(|variant| self.search.formula.all(&variant.parts[..])).collect();
         self.search.spend(branches.len());
         self.search.formula.any(branches)
     }

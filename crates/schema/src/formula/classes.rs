@@ -14,9 +14,7 @@ impl Formula {
         // A schema that is only a `$ref` is its target.
         let target = |mut id: Id| loop {
             match &self[id] {
-                Node::Schema(_, parts)
-                    if parts.len() == 1 && matches!(self[parts[0]], Node::Schema(..)) =>
-                {
+                Node::Schema(_, parts) if parts.len() == 1 && matches!(self[parts[0]], Node::Schema(..)) => {
                     id = parts[0]
                 }
                 _ => break id,
@@ -30,13 +28,11 @@ impl Formula {
         }));
 
         for _ in 0..MAX_WORK / nodes.len().max(1) {
-            let (refined, refined_count) =
-                number(nodes.iter().zip(&classes).map(|(node, &class)| {
-                    let mut children: Vec<Class> =
-                        node.children().iter().map(|child| classes[child.0]).collect();
-                    children.sort_unstable();
-                    (class, children)
-                }));
+            let (refined, refined_count) = number(nodes.iter().zip(&classes).map(|(node, &class)| {
+                let mut children: Vec<Class> = node.children().iter().map(|child| classes[child.0]).collect();
+                children.sort_unstable();
+                (class, children)
+            }));
             if refined_count == count {
                 for (slot, class) in self.slots.iter_mut().zip(refined) {
                     (slot.class, slot.implied_by) = (class, class);
@@ -51,7 +47,6 @@ impl Formula {
 /// Names each group by the index of its first member, which no later node can have.
 fn number<K: Hash + Eq>(keys: impl Iterator<Item = K>) -> (Vec<Class>, usize) {
     let mut first = HashMap::new();
-    let classes =
-        keys.enumerate().map(|(index, key)| *first.entry(key).or_insert(Class(index))).collect();
+    let classes = keys.enumerate().map(|(index, key)| *first.entry(key).or_insert(Class(index))).collect();
     (classes, first.len())
 }

@@ -58,9 +58,7 @@ impl Kinds {
     /// The members by JSON Schema's names. Fractions without integers have none but `number`.
     pub(crate) fn by_name(self) -> impl Iterator<Item = (&'static str, Self)> {
         let hidden = if self.meets(Self::FRACTION) { "integer" } else { "number" };
-        let names = Self::NAMES
-            .into_iter()
-            .filter(move |&(name, kinds)| self.meets(kinds) && name != hidden);
+        let names = Self::NAMES.into_iter().filter(move |&(name, kinds)| self.meets(kinds) && name != hidden);
         names.map(move |(name, kinds)| (name, kinds & self))
     }
 }

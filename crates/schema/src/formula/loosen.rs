@@ -41,9 +41,7 @@ impl Loosening {
     }
 
     fn copy_of(&mut self, formula: &mut Formula, original: Id, unfilled: &mut Vec<(Id, Id)>) -> Id {
-        if self.also.is_empty()
-            || (formula[original].children().is_empty() && !self.also.contains_key(&original))
-        {
+        if self.also.is_empty() || (formula[original].children().is_empty() && !self.also.contains_key(&original)) {
             return original;
         }
         *self.copies.entry(original).or_insert_with(|| {

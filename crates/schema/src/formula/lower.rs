@@ -67,18 +67,13 @@ fn extent(
     level: usize,
     known: &mut HashMap<Id, Option<(usize, usize)>>,
 ) -> Result<(usize, usize), SchemaError> {
-    let too_complex = || {
-        SchemaError::TooComplex(
-            "its $ref, allOf and anyOf keywords nest or multiply too far".into(),
-        )
-    };
+    let too_complex = || SchemaError::TooComplex("its $ref, allOf and anyOf keywords nest or multiply too far".into());
     if !formula[id].is_connective() {
         return Ok((1, 1));
     }
     if let Some(&measured) = known.get(&id) {
-        return measured.ok_or_else(|| {
-            SchemaError::Invalid("a $ref leads back to itself without describing a value".into())
-        });
+        return measured
+            .ok_or_else(|| SchemaError::Invalid("a $ref leads back to itself without describing a value".into()));
     }
     if level > MAX_NESTING {
         return Err(too_complex());
@@ -112,9 +107,7 @@ impl<'r> Source<'r> {
         let since = match keyword {
             "const" | "contains" | "propertyNames" => Draft::Draft6,
             "if" | "then" | "else" => Draft::Draft7,
-            "dependentRequired" | "dependentSchemas" | "minContains" | "maxContains" => {
-                Draft::Draft201909
-            }
+            "dependentRequired" | "dependentSchemas" | "minContains" | "maxContains" => Draft::Draft201909,
             "unevaluatedItems" | "unevaluatedProperties" => Draft::Draft201909,
             "$recursiveRef" if self.draft != Draft::Draft201909 => return None,
             "prefixItems" | "$dynamicRef" => Draft::Draft202012,
@@ -138,9 +131,8 @@ impl<'r> Source<'r> {
     }
 
     fn notes(&self, keywords: &[&str]) -> Notes {
-        let written = keywords
-            .iter()
-            .filter_map(|&keyword| Some((keyword.to_owned(), self.json.get(keyword)?.clone())));
+        let written =
+            keywords.iter().filter_map(|&keyword| Some((keyword.to_owned(), self.json.get(keyword)?.clone())));
         Notes { keywords: written.collect(), target: None }
     }
 }
@@ -162,8 +154,7 @@ impl<'r> Lowering<'r> {
     fn schedule(&mut self, source: Source<'r>) -> Id {
         let mut scope: Vec<String> = Vec::new();
         if self.is_dynamic {
-            let innermost_first: Vec<_> =
-                source.resolver.dynamic_scope().iter().map(|uri| uri.to_string()).collect();
+            let innermost_first: Vec<_> = source.resolver.dynamic_scope().iter().map(|uri| uri.to_string()).collect();
             for uri in innermost_first.into_iter().rev() {
                 if !scope.contains(&uri) {
                     scope.push(uri);
@@ -191,10 +182,7 @@ impl<'r> Lowering<'r> {
 
     fn schema(&mut self, id: Id, source: &Source<'r>) -> Result<Node, SchemaError> {
         let mut notes = source.notes(&NOTES);
-        notes.target = source.json["$ref"]
-            .as_str()
-            .and_then(|target| target.rsplit('/').next())
-            .map(str::to_owned);
+        notes.target = source.json["$ref"].as_str().and_then(|target| target.rsplit('/').next()).map(str::to_owned);
         let mut parts = self.references(source)?;
 
         // Before 2019-09, a `$ref` hides the keywords beside it.
@@ -206,18 +194,10 @@ impl<'r> Lowering<'r> {
             parts.extend(nodes.into_iter().map(|node| self.formula.add(node)));
             parts.extend(self.each(source, "allOf")?);
             self.unions(source, &mut parts)?;
-            for (keyword, of) in
-                [("unevaluatedProperties", Kinds::OBJECT), ("unevaluatedItems", Kinds::ARRAY)]
-            {
+            for (keyword, of) in [("unevaluatedProperties", Kinds::OBJECT), ("unevaluatedItems", Kinds::ARRAY)] {
                 if let Some(schema) = self.under(source, keyword)? {
                     let node = self.formula.all([]);
-                    self.unevaluated.push(Unevaluated {
-                        owner: id,
-                        node,
-                        of,
-                        schema,
-                        draft: source.draft,
-                    });
+                    self.unevaluated.push(Unevaluated { owner: id, node, of, schema, draft: source.draft });
                     parts.push(node);
                 }
             }
@@ -234,52 +214,34 @@ impl<'r> Lowering<'r> {
                 "$dynamicRef" => source.resolver.lookup_dynamic_ref(reference),
                 _ => source.resolver.lookup_recursive_ref(),
             };
-            let (json, resolver, draft) = resolved
-                .map_err(|_| SchemaError::UnresolvedRef(reference.to_owned()))?
-                .into_inner();
+            let (json, resolver, draft) =
+                resolved.map_err(|_| SchemaError::UnresolvedRef(reference.to_owned()))?.into_inner();
             targets.push(self.schedule(Source { json, resolver, draft }));
         }
         Ok(targets)
     }
 
-    fn array_keywords(
-        &mut self,
-        source: &Source<'r>,
-        nodes: &mut Vec<Node>,
-    ) -> Result<(), SchemaError> {
+    fn array_keywords(&mut self, source: &Source<'r>, nodes: &mut Vec<Node>) -> Result<(), SchemaError> {
         let is_old_tuple = source.json["items"].is_array();
-        let (slots, rest) =
-            if is_old_tuple { ("items", "additionalItems") } else { ("prefixItems", "items") };
+        let (slots, rest) = if is_old_tuple { ("items", "additionalItems") } else { ("prefixItems", "items") };
         let slots = self.each(source, slots)?;
         nodes.extend(self.under(source, rest)?.map(|schema| Node::Items(slots.len(), schema)));
-        nodes
-            .extend(slots.into_iter().enumerate().map(|(index, schema)| Node::Item(index, schema)));
+        nodes.extend(slots.into_iter().enumerate().map(|(index, schema)| Node::Item(index, schema)));
 
         if let Some(schema) = self.under(source, "contains")? {
-            let mut parts = vec![
-                self.formula.add(Node::Contains(source.count("minContains").unwrap_or(1), schema)),
-            ];
+            let mut parts = vec![self.formula.add(Node::Contains(source.count("minContains").unwrap_or(1), schema))];
             if let Some(most) = source.count("maxContains") {
                 let too_many = self.formula.add(Node::Contains(most + 1, schema));
-                let allowed =
-                    [self.formula.of_kinds(Kinds::ANY - Kinds::ARRAY), self.formula.not(too_many)];
+                let allowed = [self.formula.of_kinds(Kinds::ANY - Kinds::ARRAY), self.formula.not(too_many)];
                 parts.push(self.formula.any(allowed));
             }
             let notes = source.notes(&["contains", "minContains", "maxContains"]);
-            nodes.push(Node::Keyword(
-                Constraint::Contains,
-                Arc::new(notes),
-                self.formula.all(parts),
-            ));
+            nodes.push(Node::Keyword(Constraint::Contains, Arc::new(notes), self.formula.all(parts)));
         }
         Ok(())
     }
 
-    fn object_keywords(
-        &mut self,
-        source: &Source<'r>,
-        nodes: &mut Vec<Node>,
-    ) -> Result<(), SchemaError> {
+    fn object_keywords(&mut self, source: &Source<'r>, nodes: &mut Vec<Node>) -> Result<(), SchemaError> {
         let mut others = Keys::default();
         for (name, json) in source.entries("properties") {
             others.except_names.insert(name.clone());
@@ -290,27 +252,16 @@ impl<'r> Lowering<'r> {
             let keys = Keys { matching: Some(pattern), ..Keys::default() };
             nodes.push(Node::Members(Arc::new(keys), self.inner(source, json)?));
         }
-        nodes.extend(
-            self.under(source, "additionalProperties")?
-                .map(|schema| Node::Members(Arc::new(others), schema)),
-        );
+        nodes.extend(self.under(source, "additionalProperties")?.map(|schema| Node::Members(Arc::new(others), schema)));
         nodes.extend(required(source.list("required")));
         if let Some(schema) = self.under(source, "propertyNames")? {
             let names = self.formula.add(Node::PropertyNames(schema));
-            nodes.push(Node::Keyword(
-                Constraint::Keys,
-                Arc::new(source.notes(&["propertyNames"])),
-                names,
-            ));
+            nodes.push(Node::Keyword(Constraint::Keys, Arc::new(source.notes(&["propertyNames"])), names));
         }
         Ok(())
     }
 
-    fn conditions(
-        &mut self,
-        source: &Source<'r>,
-        nodes: &mut Vec<Node>,
-    ) -> Result<(), SchemaError> {
+    fn conditions(&mut self, source: &Source<'r>, nodes: &mut Vec<Node>) -> Result<(), SchemaError> {
         if let Some(schema) = self.under(source, "not")? {
             nodes.push(Node::Keyword(
                 Constraint::Condition,
@@ -321,29 +272,20 @@ impl<'r> Lowering<'r> {
         if let Some(condition) = self.under(source, "if")? {
             let (then, otherwise) = (self.under(source, "then")?, self.under(source, "else")?);
             let choice = self.choice(condition, then, otherwise);
-            nodes.push(Node::Keyword(
-                Constraint::Condition,
-                Arc::new(source.notes(&["if", "then", "else"])),
-                choice,
-            ));
+            nodes.push(Node::Keyword(Constraint::Condition, Arc::new(source.notes(&["if", "then", "else"])), choice));
         }
         // Validators honour `dependencies` in every dialect, so a server that writes it means it.
         for keyword in ["dependencies", "dependentRequired", "dependentSchemas"] {
             for (name, json) in source.entries(keyword) {
                 let then = match json.as_array() {
                     Some(names) => {
-                        let names: Vec<_> =
-                            required(names).map(|node| self.formula.add(node)).collect();
+                        let names: Vec<_> = required(names).map(|node| self.formula.add(node)).collect();
                         self.formula.all(names)
                     }
                     None => self.inner(source, json)?,
                 };
-                let notes = Notes {
-                    keywords: Map::from_iter([(name.to_string(), json.clone())]),
-                    target: None,
-                };
-                let present =
-                    [self.formula.of_kinds(Kinds::OBJECT), self.formula.add(Node::Required(name))];
+                let notes = Notes { keywords: Map::from_iter([(name.to_string(), json.clone())]), target: None };
+                let present = [self.formula.of_kinds(Kinds::OBJECT), self.formula.add(Node::Required(name))];
                 let present = self.formula.all(present);
                 nodes.push(Node::Keyword(
                     Constraint::Dependency,
@@ -357,9 +299,8 @@ impl<'r> Lowering<'r> {
 
     fn choice(&mut self, condition: Id, then: Option<Id>, otherwise: Option<Id>) -> Id {
         let unmet = self.formula.not(condition);
-        let cases = [(unmet, otherwise), (condition, then)].map(|(case, demand)| {
-            self.formula.all(std::iter::once(case).chain(demand).collect::<Vec<_>>())
-        });
+        let cases = [(unmet, otherwise), (condition, then)]
+            .map(|(case, demand)| self.formula.all(std::iter::once(case).chain(demand).collect::<Vec<_>>()));
         self.formula.any(cases)
     }
 
@@ -395,17 +336,12 @@ fn scalar_keywords(source: &Source<'_>) -> Vec<Node> {
     nodes.extend(source.get("enum").map(|_| Node::one_of(source.list("enum").iter().cloned())));
 
     let number = |keyword| source.get(keyword).and_then(Value::as_number).map(exact);
-    for (inclusive, exclusive, upper) in
-        [("minimum", "exclusiveMinimum", false), ("maximum", "exclusiveMaximum", true)]
+    for (inclusive, exclusive, upper) in [("minimum", "exclusiveMinimum", false), ("maximum", "exclusiveMaximum", true)]
     {
         // In draft 4 the exclusive keyword is a flag on the inclusive one.
         let flagged = source.json[exclusive] == true;
-        nodes.extend(
-            number(inclusive).map(|limit| Node::Bound(Bound { limit, upper, exclusive: flagged })),
-        );
-        nodes.extend(
-            number(exclusive).map(|limit| Node::Bound(Bound { limit, upper, exclusive: true })),
-        );
+        nodes.extend(number(inclusive).map(|limit| Node::Bound(Bound { limit, upper, exclusive: flagged })));
+        nodes.extend(number(exclusive).map(|limit| Node::Bound(Bound { limit, upper, exclusive: true })));
     }
     nodes.extend(number("multipleOf").map(Node::MultipleOf));
     nodes.extend(source.json["pattern"].as_str().map(|pattern| Node::Pattern(pattern.into())));
@@ -415,12 +351,7 @@ fn scalar_keywords(source: &Source<'_>) -> Vec<Node> {
         ("minItems", "maxItems", Measure::Items),
         ("minProperties", "maxProperties", Measure::Properties),
     ] {
-        nodes.extend(
-            source
-                .count(least)
-                .filter(|&count| count > 0)
-                .map(|count| Node::AtLeast(measure, count)),
-        );
+        nodes.extend(source.count(least).filter(|&count| count > 0).map(|count| Node::AtLeast(measure, count)));
         nodes.extend(source.count(most).map(|count| Node::AtMost(measure, count)));
     }
     if source.json["uniqueItems"] == true {

@@ -42,11 +42,7 @@ pub(crate) struct Formula {
 impl Formula {
     pub(crate) fn add(&mut self, node: Node) -> Id {
         let index = self.slots.len();
-        self.slots.push(Slot {
-            node: Arc::new(node),
-            class: Class(index),
-            implied_by: Class(index),
-        });
+        self.slots.push(Slot { node: Arc::new(node), class: Class(index), implied_by: Class(index) });
         Id(index)
     }
 
@@ -120,9 +116,7 @@ impl Formula {
 
     /// Whether a schema says nothing at all, as `true` and `{}` do.
     pub(crate) fn is_trivial(&self, id: Id) -> bool {
-        self.conjuncts(&[id])
-            .iter()
-            .all(|&part| matches!(self[part], Node::Schema(..) | Node::All(_)))
+        self.conjuncts(&[id]).iter().all(|&part| matches!(self[part], Node::Schema(..) | Node::All(_)))
     }
 
     /// Whether a schema plainly accepts nothing, as `false` and `{"not": {}}` do.

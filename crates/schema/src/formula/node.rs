@@ -161,21 +161,12 @@ impl Node {
         use Node::*;
         match self {
             Bound(_) | MultipleOf(_) => Kinds::NUMBER,
-            Pattern(_) | AtLeast(Measure::Characters, _) | AtMost(Measure::Characters, _) => {
-                Kinds::STRING
-            }
+            Pattern(_) | AtLeast(Measure::Characters, _) | AtMost(Measure::Characters, _) => Kinds::STRING,
             Item(..) | Items(..) | Contains(..) | Unique => Kinds::ARRAY,
             AtLeast(Measure::Items, _) | AtMost(Measure::Items, _) => Kinds::ARRAY,
             Required(_) | Property(..) | Members(..) | PropertyNames(_) | Listed => Kinds::OBJECT,
             AtLeast(Measure::Properties, _) | AtMost(Measure::Properties, _) => Kinds::OBJECT,
-            Schema(..)
-            | Union { .. }
-            | Keyword(..)
-            | All(_)
-            | Any(_)
-            | Not(_)
-            | Type(_)
-            | Enum(_) => Kinds::ANY,
+            Schema(..) | Union { .. } | Keyword(..) | All(_) | Any(_) | Not(_) | Type(_) | Enum(_) => Kinds::ANY,
         }
     }
 
@@ -183,9 +174,7 @@ impl Node {
         use Node::*;
         match self {
             Schema(_, ids) | Union { branches: ids, .. } | All(ids) | Any(ids) => ids,
-            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => {
-                std::slice::from_ref(id)
-            }
+            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => std::slice::from_ref(id),
             Property(_, id) | Members(_, id) | PropertyNames(id) => std::slice::from_ref(id),
             _ => &[],
         }
@@ -198,9 +187,7 @@ impl Node {
             Schema(_, ids) | Union { branches: ids, .. } | All(ids) | Any(ids) => {
                 ids.iter_mut().for_each(|id| *id = map(*id));
             }
-            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => {
-                *id = map(*id)
-            }
+            Keyword(_, _, id) | Not(id) | Item(_, id) | Items(_, id) | Contains(_, id) => *id = map(*id),
             Property(_, id) | Members(_, id) | PropertyNames(id) => *id = map(*id),
             _ => {}
         }

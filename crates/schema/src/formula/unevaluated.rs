@@ -37,12 +37,8 @@ struct Evaluator {
 }
 
 impl Formula {
-    pub(super) fn settle_unevaluated(
-        &mut self,
-        keywords: &[Unevaluated],
-    ) -> Result<(), SchemaError> {
-        let placeholders: HashMap<Id, Kinds> =
-            keywords.iter().map(|keyword| (keyword.node, keyword.of)).collect();
+    pub(super) fn settle_unevaluated(&mut self, keywords: &[Unevaluated]) -> Result<(), SchemaError> {
+        let placeholders: HashMap<Id, Kinds> = keywords.iter().map(|keyword| (keyword.node, keyword.of)).collect();
         for keyword in keywords {
             let mut evaluators = Vec::new();
             self.collect(keyword, &placeholders, keyword.owner, &mut Vec::new(), &mut evaluators);
@@ -74,51 +70,34 @@ impl Formula {
             }
             (node, _) if node.subject() != keyword.of => return,
             (Node::Property(name, _), _) => Reach::Name(name.clone()),
-            (Node::Members(keys, _), _) => {
-                keys.matching.clone().map_or(Reach::Everything, Reach::Pattern)
-            }
+            (Node::Members(keys, _), _) => keys.matching.clone().map_or(Reach::Everything, Reach::Pattern),
             (Node::Item(index, _), _) => Reach::Prefix(index + 1),
             (Node::Items(..), _) => Reach::Everything,
-            (Node::Contains(_, schema), _) if keyword.draft >= Draft::Draft202012 => {
-                Reach::Matches(*schema)
-            }
+            (Node::Contains(_, schema), _) if keyword.draft >= Draft::Draft202012 => Reach::Matches(*schema),
             _ => return,
         };
         found.push(Evaluator { conditions: conditions.clone(), reach });
     }
 
-    fn spell(
-        &mut self,
-        keyword: &Unevaluated,
-        evaluators: Vec<Evaluator>,
-    ) -> Result<Node, SchemaError> {
+    fn spell(&mut self, keyword: &Unevaluated, evaluators: Vec<Evaluator>) -> Result<Node, SchemaError> {
         let (optional, fixed): (Vec<_>, Vec<_>) = evaluators.iter().partition(|evaluator| {
-            !evaluator.conditions.is_empty()
-                && matches!(evaluator.reach, Reach::Pattern(_) | Reach::Matches(_))
+            !evaluator.conditions.is_empty() && matches!(evaluator.reach, Reach::Pattern(_) | Reach::Matches(_))
         });
         if optional.len() > MAX_CONDITIONAL {
-            return Err(SchemaError::TooComplex(
-                "an unevaluated keyword depends on too many branches".into(),
-            ));
+            return Err(SchemaError::TooComplex("an unevaluated keyword depends on too many branches".into()));
         }
 
         let mut cases = Vec::new();
-        for evaluator in
-            fixed.iter().filter(|evaluator| matches!(evaluator.reach, Reach::Everything))
-        {
+        for evaluator in fixed.iter().filter(|evaluator| matches!(evaluator.reach, Reach::Everything)) {
             if evaluator.conditions.is_empty() {
                 return Ok(Node::All(Vec::new()));
             }
             cases.push(self.all(&evaluator.conditions[..]));
         }
         for subset in 0..1_usize << optional.len() {
-            let chosen = optional
-                .iter()
-                .enumerate()
-                .filter(|(bit, _)| subset >> bit & 1 == 1)
-                .map(|(_, &chosen)| chosen);
-            let mut parts: Vec<Id> =
-                chosen.clone().flat_map(|evaluator| evaluator.conditions.clone()).collect();
+            let chosen =
+                optional.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1).map(|(_, &chosen)| chosen);
+            let mut parts: Vec<Id> = chosen.clone().flat_map(|evaluator| evaluator.conditions.clone()).collect();
             let active: Vec<_> = fixed.iter().copied().chain(chosen).collect();
             parts.extend(match keyword.of {
                 Kinds::OBJECT => self.other_members(&active, keyword.schema),
@@ -137,9 +116,7 @@ impl Formula {
         let mut excuses: BTreeMap<Name, Vec<&[Id]>> = BTreeMap::new();
         for evaluator in evaluators {
             match &evaluator.reach {
-                Reach::Name(name) => {
-                    excuses.entry(name.clone()).or_default().push(&evaluator.conditions)
-                }
+                Reach::Name(name) => excuses.entry(name.clone()).or_default().push(&evaluator.conditions),
                 Reach::Pattern(pattern) => drop(others.except_patterns.insert(pattern.clone())),
                 _ => {}
             }
@@ -153,8 +130,7 @@ impl Formula {
                     ..Keys::default()
                 };
                 let checked = self.add(Node::Members(Arc::new(keys), schema));
-                let mut ways: Vec<_> =
-                    conditions.iter().map(|&conditions| self.all(conditions)).collect();
+                let mut ways: Vec<_> = conditions.iter().map(|&conditions| self.all(conditions)).collect();
                 ways.push(checked);
                 let excused = self.any(ways);
                 parts.push(self.add(Node::Keyword(Constraint::Keys, Arc::default(), excused)));
@@ -171,17 +147,14 @@ impl Formula {
         for evaluator in evaluators {
             match evaluator.reach {
                 Reach::Matches(matching) => accepted.push(matching),
-                Reach::Prefix(length) if evaluator.conditions.is_empty() => {
-                    certain = length.max(certain)
-                }
+                Reach::Prefix(length) if evaluator.conditions.is_empty() => certain = length.max(certain),
                 Reach::Prefix(length) => conditional.push((length, &evaluator.conditions)),
                 _ => {}
             }
         }
         let accepted = if accepted.len() == 1 { schema } else { self.any(accepted) };
         let mut ways = vec![self.add(Node::Items(certain, accepted))];
-        for (length, conditions) in conditional.into_iter().filter(|&(length, _)| length > certain)
-        {
+        for (length, conditions) in conditional.into_iter().filter(|&(length, _)| length > certain) {
             let rest = self.add(Node::Items(length, accepted));
             ways.push(self.all([&conditions[..], &[rest]].concat()));
         }

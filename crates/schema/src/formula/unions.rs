@@ -13,8 +13,7 @@ impl Formula {
     /// Fills in `exclusion`, the "no two branches" half of a `oneOf`, and says whether names mix.
     pub(super) fn settle_union(&mut self, union: Id, exclusion: Option<Id>) {
         let branches = self[union].children().to_vec();
-        let variants: Vec<_> =
-            branches.iter().map(|&branch| Variant::plain(self, &[branch])).collect();
+        let variants: Vec<_> = branches.iter().map(|&branch| Variant::plain(self, &[branch])).collect();
         if Kinds::ANY.each().all(|kind| self.are_disjoint(&variants, kind)) {
             return;
         }
@@ -23,10 +22,8 @@ impl Formula {
             let no_two = self.not(two);
             self.replace(exclusion, Node::Keyword(Constraint::Exclusive, Arc::default(), no_two));
         } else {
-            let objects: Vec<_> =
-                variants.iter().filter(|variant| variant.kinds.meets(Kinds::OBJECT)).collect();
-            let mixes = objects.len() <= MAX_MIXED_BRANCHES
-                && objects.iter().any(|variant| variant.name.is_none());
+            let objects: Vec<_> = variants.iter().filter(|variant| variant.kinds.meets(Kinds::OBJECT)).collect();
+            let mixes = objects.len() <= MAX_MIXED_BRANCHES && objects.iter().any(|variant| variant.name.is_none());
             self.replace(union, Node::Union { branches, mixes });
         }
     }
@@ -36,11 +33,7 @@ impl Formula {
         let rivals: Vec<_> = variants.iter().filter(|variant| variant.kinds.meets(kind)).collect();
         let [first, _, ..] = rivals[..] else { return true };
         let by_tag = |tag: &Name| {
-            are_distinct(
-                rivals
-                    .iter()
-                    .map(|variant| variant.tags.get(tag).filter(|_| variant.requires(self, tag))),
-            )
+            are_distinct(rivals.iter().map(|variant| variant.tags.get(tag).filter(|_| variant.requires(self, tag))))
         };
         are_distinct(rivals.iter().map(|variant| variant.values.as_ref()))
             || (kind == Kinds::OBJECT && first.tags.keys().any(by_tag))

@@ -64,8 +64,7 @@ impl Variant {
     fn of(formula: &Formula, conjuncts: &[Id], conditional: &[Id]) -> Self {
         let is_keyword = |&id: &Id| !matches!(formula[id], Node::Schema(..) | Node::All(_));
         let parts: Vec<Id> = conjuncts.iter().copied().filter(is_keyword).collect();
-        let conditions =
-            parts.iter().filter(|&&part| formula[part].is_connective()).chain(conditional);
+        let conditions = parts.iter().filter(|&&part| formula[part].is_connective()).chain(conditional);
         let mut conditional = formula.possible_parts(&conditions.copied().collect::<Vec<_>>());
         conditional.retain(|&part| !formula[part].is_connective());
 
@@ -76,14 +75,9 @@ impl Variant {
                 _ => None,
             })
             .collect();
-        let is_exclusion =
-            |&part: &Id| matches!(formula[part], Node::Keyword(Constraint::Exclusive, ..));
+        let is_exclusion = |&part: &Id| matches!(formula[part], Node::Keyword(Constraint::Exclusive, ..));
         let classes = |wanted| {
-            parts
-                .iter()
-                .filter(|part| is_exclusion(part) == wanted)
-                .map(|&part| formula.class(part))
-                .collect()
+            parts.iter().filter(|part| is_exclusion(part) == wanted).map(|&part| formula.class(part)).collect()
         };
         let (mut fingerprint, exclusions): (Vec<_>, _) = (classes(false), classes(true));
         fingerprint.sort_unstable();
@@ -126,9 +120,7 @@ impl Variant {
     }
 
     pub(crate) fn requires(&self, formula: &Formula, name: &str) -> bool {
-        self.parts
-            .iter()
-            .any(|&part| matches!(&formula[part], Node::Required(required) if **required == *name))
+        self.parts.iter().any(|&part| matches!(&formula[part], Node::Required(required) if **required == *name))
     }
 
     pub(crate) fn has(&self, formula: &Formula, part: Id) -> bool {
@@ -137,8 +129,7 @@ impl Variant {
     }
 
     pub(crate) fn is_map(&self, formula: &Formula, is_root: bool) -> bool {
-        (self.names.is_empty() && !is_root)
-            || self.parts.iter().any(|&part| formula.makes_a_map(&formula[part]))
+        (self.names.is_empty() && !is_root) || self.parts.iter().any(|&part| formula.makes_a_map(&formula[part]))
     }
 
     /// An annotation, from the outermost schema that has it.

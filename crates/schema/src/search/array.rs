@@ -60,14 +60,10 @@ impl Search {
             Err(outcome) => return outcome,
         };
 
-        let outcome = if demands.repeats {
-            self.fill_with_repeat(&items)
-        } else {
-            self.fill(&items, demands.unique)
-        };
+        let outcome = if demands.repeats { self.fill_with_repeat(&items) } else { self.fill(&items, demands.unique) };
         // Failing here proves nothing unless every array would have needed such items.
-        let is_only_plan = demands.quotas.is_empty()
-            && (demands.tail == 0 || (demands.repeats && items.len() as u64 == demands.most));
+        let is_only_plan =
+            demands.quotas.is_empty() && (demands.tail == 0 || (demands.repeats && items.len() as u64 == demands.most));
         match outcome {
             Outcome::Empty if !is_only_plan => Outcome::Unknown,
             outcome => outcome,
@@ -92,12 +88,9 @@ impl Search {
                     demands.tail = demands.tail.max(from);
                     match holds {
                         true => demands.from.push((from, atom.about(schema))),
-                        false => demands.quotas.push(Quota {
-                            from,
-                            condition: atom.about(schema),
-                            count: 1,
-                            at_least: true,
-                        }),
+                        false => {
+                            demands.quotas.push(Quota { from, condition: atom.about(schema), count: 1, at_least: true })
+                        }
                     }
                 }
                 Node::Contains(count, schema) => demands.quotas.push(match holds {
@@ -120,36 +113,23 @@ impl Search {
     /// The conditions on each item of the shortest array, or why there is none.
     fn plan_items(&mut self, demands: &Demands) -> Result<Vec<Vec<Literal>>, Outcome> {
         let alike_from = demands.tail.max(demands.least as usize);
-        let mut prefixes = vec![Prefix {
-            length: 0,
-            counts: vec![0; demands.quotas.len()],
-            last: Vec::new(),
-            previous: 0,
-        }];
+        let mut prefixes =
+            vec![Prefix { length: 0, counts: vec![0; demands.quotas.len()], last: Vec::new(), previous: 0 }];
         let mut seen = HashSet::new();
         let mut failure = Outcome::Empty;
 
         let mut next = 0;
         while let Some(Prefix { length, counts, .. }) = prefixes.get(next) {
             let (length, counts) = (*length, counts.clone());
-            let meets_quotas = demands
-                .quotas
-                .iter()
-                .zip(&counts)
-                .all(|(quota, &count)| !quota.at_least || count >= quota.count);
+            let meets_quotas =
+                demands.quotas.iter().zip(&counts).all(|(quota, &count)| !quota.at_least || count >= quota.count);
             if meets_quotas && length as u64 >= demands.least {
-                let chain = std::iter::successors(Some(&prefixes[next]), |prefix| {
-                    Some(&prefixes[prefix.previous])
-                });
-                let mut items: Vec<_> =
-                    chain.take(length).map(|prefix| prefix.last.clone()).collect();
+                let chain = std::iter::successors(Some(&prefixes[next]), |prefix| Some(&prefixes[prefix.previous]));
+                let mut items: Vec<_> = chain.take(length).map(|prefix| prefix.last.clone()).collect();
                 items.reverse();
                 return Ok(items);
             }
-            for counted in (0..1_usize << demands.quotas.len())
-                .rev()
-                .filter(|_| (length as u64) < demands.most)
-            {
+            for counted in (0..1_usize << demands.quotas.len()).rev().filter(|_| (length as u64) < demands.most) {
                 if !self.spend(8) {
                     return Err(Outcome::Unknown);
                 }
@@ -162,12 +142,7 @@ impl Search {
                 }
                 match self.find(&last) {
                     Outcome::Found(_) => {
-                        prefixes.push(Prefix {
-                            length: length + 1,
-                            counts: state.1.clone(),
-                            last,
-                            previous: next,
-                        });
+                        prefixes.push(Prefix { length: length + 1, counts: state.1.clone(), last, previous: next });
                         seen.insert(state);
                     }
                     Outcome::Unknown => failure = Outcome::Unknown,
@@ -190,8 +165,7 @@ impl Search {
                 .filter(|_| unique)
                 .and_then(successor)
                 .filter(|next| !seen.contains(&crate::canonical(next)));
-            if let Some(next) =
-                next.filter(|next| conditions.iter().all(|&condition| self.is_met(condition, next)))
+            if let Some(next) = next.filter(|next| conditions.iter().all(|&condition| self.is_met(condition, next)))
                 && self.spend(8)
             {
                 values.push(next);
@@ -214,16 +188,13 @@ impl Search {
 
     fn fill_with_repeat(&mut self, items: &[Vec<Literal>]) -> Outcome {
         let mut outcome = Outcome::Empty;
-        for (first, second) in
-            (1..items.len()).flat_map(|second| (0..second).map(move |first| (first, second)))
-        {
+        for (first, second) in (1..items.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
             if !self.spend(1) {
                 return Outcome::Unknown;
             }
             match self.find(&[&items[first][..], &items[second]].concat()) {
                 Outcome::Found(value) => {
-                    let repeated =
-                        vec![Literal::Holds(self.formula.add(Node::one_of([(*value).clone()])))];
+                    let repeated = vec![Literal::Holds(self.formula.add(Node::one_of([(*value).clone()])))];
                     let mut items = items.to_vec();
                     (items[first], items[second]) = (repeated.clone(), repeated);
                     return self.fill(&items, false);
@@ -242,14 +213,9 @@ fn successor(value: &Value) -> Option<Value> {
     let mut bytes = text.as_bytes().to_vec();
     let has_digits = bytes.iter().any(u8::is_ascii_digit);
     let (first, last) = if has_digits { (b'0', b'9') } else { (b'a', b'z') };
-    let end = if has_digits {
-        bytes.len()
-    } else {
-        bytes.iter().take_while(|byte| byte.is_ascii_lowercase()).count()
-    };
+    let end = if has_digits { bytes.len() } else { bytes.iter().take_while(|byte| byte.is_ascii_lowercase()).count() };
     let mut wheels = bytes[..end].iter_mut().rev().filter(|byte| (first..=last).contains(byte));
-    let has_run_out = wheels
-        .all(|byte| std::mem::replace(byte, if *byte == last { first } else { *byte + 1 }) == last);
+    let has_run_out = wheels.all(|byte| std::mem::replace(byte, if *byte == last { first } else { *byte + 1 }) == last);
     bytes.splice(..0, has_run_out.then_some(first));
     String::from_utf8(bytes).ok().map(Value::from)
 }
@@ -257,16 +223,9 @@ fn successor(value: &Value) -> Option<Value> {
 impl Demands {
     /// The conditions on the item at `index` if it counts towards the quotas in the bits of
     /// `counted`, and the counts after it.
-    fn extend(
-        &self,
-        index: usize,
-        counts: &[u64],
-        counted: usize,
-    ) -> Option<(Vec<Literal>, Vec<u64>)> {
+    fn extend(&self, index: usize, counts: &[u64], counted: usize) -> Option<(Vec<Literal>, Vec<u64>)> {
         let mut conditions = self.at.get(&index).cloned().unwrap_or_default();
-        conditions.extend(
-            self.from.iter().filter(|&&(from, _)| from <= index).map(|&(_, condition)| condition),
-        );
+        conditions.extend(self.from.iter().filter(|&&(from, _)| from <= index).map(|&(_, condition)| condition));
         let mut counts = counts.to_vec();
         for (bit, (quota, count)) in self.quotas.iter().zip(&mut counts).enumerate() {
             if counted >> bit & 1 == 0 {

@@ -110,10 +110,7 @@ impl Assumptions {
             _ if node.is_connective() => {
                 let is_conjunction = matches!(node, Node::Any(_) | Node::Union { .. }) != holds;
                 if is_conjunction || node.children().len() == 1 {
-                    return node
-                        .children()
-                        .iter()
-                        .all(|&child| self.add(formula, literal.about(child)));
+                    return node.children().iter().all(|&child| self.add(formula, literal.about(child)));
                 }
                 self.disjunctions.push((literal, false));
                 !node.children().is_empty()
@@ -132,9 +129,7 @@ impl Assumptions {
         let branches: Vec<_> = node.children().iter().map(|&child| literal.about(child)).collect();
         let mut ways: Vec<_> = branches.iter().map(|&branch| vec![branch]).collect();
         // A value that meets two branches may use the names of both.
-        if let (Literal::Declares(_), Node::Union { mixes: true, .. }, Kinds::OBJECT) =
-            (literal, node, self.kind)
-        {
+        if let (Literal::Declares(_), Node::Union { mixes: true, .. }, Kinds::OBJECT) = (literal, node, self.kind) {
             for (index, &first) in branches.iter().enumerate() {
                 ways.extend(branches[index + 1..].iter().map(|&second| vec![first, second]));
             }
@@ -150,14 +145,9 @@ impl Assumptions {
             let note = |keyword| notes.keywords.get(keyword);
             let examples = note("examples").and_then(Value::as_array).into_iter().flatten();
             values.extend(
-                examples
-                    .chain(note("default"))
-                    .filter(|value| !value.is_array() && !value.is_object())
-                    .cloned(),
+                examples.chain(note("default")).filter(|value| !value.is_array() && !value.is_object()).cloned(),
             );
-            values.extend(
-                note("format").and_then(Value::as_str).and_then(format_sample).map(Value::from),
-            );
+            values.extend(note("format").and_then(Value::as_str).and_then(format_sample).map(Value::from));
         }
         values
     }
@@ -182,10 +172,7 @@ fn format_sample(format: &str) -> Option<&'static str> {
 impl Search {
     /// What the waiting disjunctions may declare, and the first that must be split before a
     /// value can be trusted to use declared names alone.
-    pub(super) fn names_in_waiting(
-        &mut self,
-        assumptions: &Assumptions,
-    ) -> (Undeclared, Option<usize>) {
+    pub(super) fn names_in_waiting(&mut self, assumptions: &Assumptions) -> (Undeclared, Option<usize>) {
         let mut all = Undeclared::default();
         let mut first = None;
         let mut declared: Option<HashSet<Name>> = None;
@@ -193,12 +180,10 @@ impl Search {
             let Literal::Declares(id) = literal else { continue };
             let own = self.may_declare(id, assumptions.kind);
             self.spend(own.names.len());
-            let declared = declared.get_or_insert_with(|| {
-                self.declared_names(assumptions.atoms()).into_iter().collect()
-            });
-            let adds_names = own.anything
-                || !own.nested.is_empty()
-                || own.names.iter().any(|name| !declared.contains(name));
+            let declared =
+                declared.get_or_insert_with(|| self.declared_names(assumptions.atoms()).into_iter().collect());
+            let adds_names =
+                own.anything || !own.nested.is_empty() || own.names.iter().any(|name| !declared.contains(name));
             // A union is split in any case, for the examples and formats in its branches.
             if adds_names || matches!(self.formula[id], Node::Union { .. }) {
                 first = first.or(Some(index));
@@ -223,11 +208,7 @@ impl Search {
         };
         let known = self.undeclared.entry((id, kind)).or_insert_with(|| {
             let mut found = Undeclared::default();
-            for part in formula
-                .possible_parts(&[id])
-                .into_iter()
-                .filter(|&part| formula[part].subject() == kind)
-            {
+            for part in formula.possible_parts(&[id]).into_iter().filter(|&part| formula[part].subject() == kind) {
                 match &formula[part] {
                     Node::Required(name) => drop(found.names.insert(name.clone())),
                     Node::Property(name, schema) => {

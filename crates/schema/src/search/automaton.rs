@@ -10,7 +10,8 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 const MEMORY: usize = 8 << 20;
 /// Where several characters would do, the first of these is used.
-const NATURAL: &str = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ-_./:@+=,;#!?$%&*()[]{}<>|^~`'\"\\ é";
+const NATURAL: &str =
+    "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ-_./:@+=,;#!?$%&*()[]{}<>|^~`'\"\\ é";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum State {
@@ -31,9 +32,7 @@ pub(super) struct Automaton {
 
 impl Automaton {
     pub(super) fn new(pattern: &str) -> Self {
-        let hir = jsonschema_regex::to_rust_regex(pattern)
-            .ok()
-            .and_then(|regex| regex_syntax::parse(&regex).ok());
+        let hir = jsonschema_regex::to_rust_regex(pattern).ok().and_then(|regex| regex_syntax::parse(&regex).ok());
         let mut classes = Vec::new();
         hir.iter().for_each(|hir| collect_classes(hir, &mut classes));
         Self { machine: hir.as_ref().and_then(compile), classes }
@@ -58,9 +57,7 @@ impl Automaton {
         match (state, &mut self.machine) {
             (State::Matched, _) => Some(true),
             (State::Dead, _) => Some(false),
-            (State::Running(id), Some((dfa, cache))) => {
-                dfa.next_eoi_state(cache, id).ok().map(|end| end.is_match())
-            }
+            (State::Running(id), Some((dfa, cache))) => dfa.next_eoi_state(cache, id).ok().map(|end| end.is_match()),
             _ => None,
         }
     }
@@ -78,15 +75,10 @@ impl State {
 }
 
 fn compile(hir: &Hir) -> Option<(DFA, Cache)> {
-    let nfa = thompson::Config::new()
-        .nfa_size_limit(Some(MEMORY))
-        .which_captures(thompson::WhichCaptures::None);
+    let nfa = thompson::Config::new().nfa_size_limit(Some(MEMORY)).which_captures(thompson::WhichCaptures::None);
     let nfa = thompson::Compiler::new().configure(nfa).build_from_hir(hir).ok()?;
     // Clearing the cache would change the meaning of the states that we hold.
-    let config = DFA::config()
-        .cache_capacity(MEMORY)
-        .minimum_cache_clear_count(Some(0))
-        .unicode_word_boundary(true);
+    let config = DFA::config().cache_capacity(MEMORY).minimum_cache_clear_count(Some(0)).unicode_word_boundary(true);
     let dfa = DFA::builder().configure(config).build_from_nfa(nfa).ok()?;
     let cache = dfa.create_cache();
     Some((dfa, cache))
@@ -94,16 +86,12 @@ fn compile(hir: &Hir) -> Option<(DFA, Cache)> {
 
 fn collect_classes(hir: &Hir, classes: &mut Vec<Ranges>) {
     match hir.kind() {
-        HirKind::Literal(bytes) => {
-            classes.extend(String::from_utf8_lossy(&bytes.0).chars().map(|c| vec![(c, c)]))
-        }
+        HirKind::Literal(bytes) => classes.extend(String::from_utf8_lossy(&bytes.0).chars().map(|c| vec![(c, c)])),
         HirKind::Class(Class::Unicode(class)) => {
             classes.push(class.iter().map(|range| (range.start(), range.end())).collect())
         }
         HirKind::Class(Class::Bytes(class)) => {
-            classes.push(
-                class.iter().map(|range| (range.start().into(), range.end().into())).collect(),
-            );
+            classes.push(class.iter().map(|range| (range.start().into(), range.end().into())).collect());
         }
         HirKind::Look(_) => {
             let words = vec![('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')];
@@ -115,14 +103,9 @@ fn collect_classes(hir: &Hir, classes: &mut Vec<Ranges>) {
 
 /// One character for each set that neither the automata nor `singled_out` tell apart. Returns the
 /// natural ones first, and how many those are.
-pub(super) fn alphabet(
-    automata: &[Automaton],
-    singled_out: impl Iterator<Item = char>,
-) -> (Vec<char>, usize) {
-    let singles: Vec<Ranges> =
-        singled_out.collect::<HashSet<_>>().into_iter().map(|c| vec![(c, c)]).collect();
-    let classes: HashSet<&Ranges> =
-        automata.iter().flat_map(|automaton| &automaton.classes).chain(&singles).collect();
+pub(super) fn alphabet(automata: &[Automaton], singled_out: impl Iterator<Item = char>) -> (Vec<char>, usize) {
+    let singles: Vec<Ranges> = singled_out.collect::<HashSet<_>>().into_iter().map(|c| vec![(c, c)]).collect();
+    let classes: HashSet<&Ranges> = automata.iter().flat_map(|automaton| &automaton.classes).chain(&singles).collect();
     let after = |end: char| (end..=char::MAX).nth(1);
     let mut edges: Vec<char> = classes
         .iter()
@@ -138,9 +121,7 @@ pub(super) fn alphabet(
     let mut seen = HashSet::new();
     let mut is_new = |&character: &char| {
         let is_in = |class: &&Ranges| {
-            class
-                .get(class.partition_point(|&(_, end)| end < character))
-                .is_some_and(|&(start, _)| start <= character)
+            class.get(class.partition_point(|&(_, end)| end < character)).is_some_and(|&(start, _)| start <= character)
         };
         seen.insert(classes.iter().map(is_in).collect::<Vec<_>>())
     };

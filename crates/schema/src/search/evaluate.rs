@@ -21,9 +21,7 @@ impl Search {
 
     fn evaluate(&mut self, id: Id, value: &Value) -> bool {
         match (&*self.formula.shared(id), value) {
-            (Node::Schema(_, parts) | Node::All(parts), _) => {
-                parts.iter().all(|&part| self.holds(part, value))
-            }
+            (Node::Schema(_, parts) | Node::All(parts), _) => parts.iter().all(|&part| self.holds(part, value)),
             (Node::Union { branches, .. } | Node::Any(branches), _) => {
                 branches.iter().any(|&branch| self.holds(branch, value))
             }
@@ -35,12 +33,8 @@ impl Search {
             (Node::Bound(bound), Value::Number(number)) => bound.admits(&exact(number)),
             (Node::MultipleOf(step), Value::Number(number)) => is_multiple(&exact(number), step),
             (Node::Pattern(pattern), Value::String(text)) => self.matches(pattern, text),
-            (node @ Node::AtLeast(_, count), _) if node.subject() == Kinds::of(value) => {
-                size(value) >= *count
-            }
-            (node @ Node::AtMost(_, count), _) if node.subject() == Kinds::of(value) => {
-                size(value) <= *count
-            }
+            (node @ Node::AtLeast(_, count), _) if node.subject() == Kinds::of(value) => size(value) >= *count,
+            (node @ Node::AtMost(_, count), _) if node.subject() == Kinds::of(value) => size(value) <= *count,
 
             (Node::Item(index, schema), Value::Array(items)) => {
                 items.get(*index).is_none_or(|item| self.holds(*schema, item))
@@ -59,9 +53,9 @@ impl Search {
             (Node::Property(name, schema), Value::Object(members)) => {
                 members.get(&**name).is_none_or(|member| self.holds(*schema, member))
             }
-            (Node::Members(keys, schema), Value::Object(members)) => members
-                .iter()
-                .all(|(key, member)| !self.covers(keys, key) || self.holds(*schema, member)),
+            (Node::Members(keys, schema), Value::Object(members)) => {
+                members.iter().all(|(key, member)| !self.covers(keys, key) || self.holds(*schema, member))
+            }
             (Node::PropertyNames(schema), Value::Object(members)) => {
                 members.keys().all(|key| self.holds(*schema, &key.as_str().into()))
             }

@@ -172,13 +172,10 @@ impl Search {
         self.memo.insert(key.clone(), Memo::Open { assumed: false });
         let (earlier_failures, had_budget) = (self.failures.len(), self.spend(goal.len() + 8));
         self.nesting += 1;
-        let mut outcome = Outcome::first(
-            Kinds::ANY.each().map(|kind| self.assume(&mut Assumptions::new(kind), goal)),
-        );
+        let mut outcome = Outcome::first(Kinds::ANY.each().map(|kind| self.assume(&mut Assumptions::new(kind), goal)));
         self.nesting -= 1;
         // A spent budget leaves every enclosing goal open too; only the outermost is worth a call.
-        let is_worth_proving =
-            had_budget && self.prover_calls > 0 && (self.steps > 0 || self.nesting == 0);
+        let is_worth_proving = had_budget && self.prover_calls > 0 && (self.steps > 0 || self.nesting == 0);
         if matches!(outcome, Outcome::Unknown) && is_worth_proving {
             self.prover_calls -= 1;
             if stacker::grow(PROVER_STACK, || prover::is_unsatisfiable(&self.formula, goal)) {
@@ -208,11 +205,7 @@ impl Search {
         let is_consistent = literals.iter().all(|&literal| assumptions.add(&self.formula, literal));
         self.spend(assumptions.added_since(&mark));
         self.depth += 1;
-        let outcome = if is_consistent {
-            with_stack(|| self.build_or_split(assumptions))
-        } else {
-            Outcome::Empty
-        };
+        let outcome = if is_consistent { with_stack(|| self.build_or_split(assumptions)) } else { Outcome::Empty };
         self.depth -= 1;
         assumptions.undo(&mark);
         outcome
@@ -223,15 +216,13 @@ impl Search {
         let candidate = self.build(assumptions, &undeclared);
         let mut waiting: Vec<usize> = assumptions.waiting().map(|(index, _)| index).collect();
         // The source's own unions first: choosing a branch there settles the most.
-        waiting
-            .sort_by_key(|&index| !matches!(assumptions.disjunction(index), Literal::Declares(_)));
+        waiting.sort_by_key(|&index| !matches!(assumptions.disjunction(index), Literal::Declares(_)));
         let split = match &candidate {
             Outcome::Empty => None,
             Outcome::Unknown => waiting.first().copied(),
-            Outcome::Found(value) => waiting
-                .into_iter()
-                .find(|&index| !self.is_met(assumptions.disjunction(index), value))
-                .or(declaring),
+            Outcome::Found(value) => {
+                waiting.into_iter().find(|&index| !self.is_met(assumptions.disjunction(index), value)).or(declaring)
+            }
         };
         if !self.spend(1) {
             return Outcome::Unknown;
@@ -240,8 +231,7 @@ impl Search {
 
         let alternatives = assumptions.alternatives(&self.formula, index);
         assumptions.set_split(index, true);
-        let outcome =
-            Outcome::first(alternatives.iter().map(|literals| self.assume(assumptions, literals)));
+        let outcome = Outcome::first(alternatives.iter().map(|literals| self.assume(assumptions, literals)));
         assumptions.set_split(index, false);
         outcome
     }
@@ -250,11 +240,9 @@ impl Search {
     fn build(&mut self, assumptions: &mut Assumptions, undeclared: &Undeclared) -> Outcome {
         let (kind, atoms) = (assumptions.kind, assumptions.atoms().to_vec());
         self.spend(atoms.len() + 4);
-        let listed = atoms.iter().filter(|atom| atom.is_positive()).find_map(|atom| {
-            match &self.formula[atom.id()] {
-                Node::Enum(values) => Some(values.clone()),
-                _ => None,
-            }
+        let listed = atoms.iter().filter(|atom| atom.is_positive()).find_map(|atom| match &self.formula[atom.id()] {
+            Node::Enum(values) => Some(values.clone()),
+            _ => None,
         });
         let suggested = assumptions.suggestions(&self.formula);
         let every_value = match (&listed, kind) {
@@ -264,10 +252,7 @@ impl Search {
             _ => None,
         };
         for value in suggested.iter().chain(every_value.into_iter().flatten()) {
-            if self.spend(1)
-                && Kinds::of(value) == kind
-                && atoms.iter().all(|&atom| self.is_met(atom, value))
-            {
+            if self.spend(1) && Kinds::of(value) == kind && atoms.iter().all(|&atom| self.is_met(atom, value)) {
                 return Outcome::found(value.clone());
             }
         }
@@ -297,9 +282,7 @@ impl Search {
         match value {
             Value::Array(items) => {
                 nodes.push(Node::AtLeast(Measure::Items, items.len() as u64));
-                nodes.extend(
-                    items.iter().enumerate().map(|(index, item)| Node::Item(index, exactly(item))),
-                );
+                nodes.extend(items.iter().enumerate().map(|(index, item)| Node::Item(index, exactly(item))));
                 nodes.push(Node::AtMost(Measure::Items, items.len() as u64));
             }
             Value::Object(members) => {
@@ -310,10 +293,7 @@ impl Search {
                     ]);
                 }
                 let count = members.len() as u64;
-                nodes.extend([
-                    Node::AtLeast(Measure::Properties, count),
-                    Node::AtMost(Measure::Properties, count),
-                ]);
+                nodes.extend([Node::AtLeast(Measure::Properties, count), Node::AtMost(Measure::Properties, count)]);
             }
             scalar => return exactly(scalar),
         }
@@ -321,29 +301,22 @@ impl Search {
         self.formula.all(parts)
     }
 
-    fn excluded<'a>(
-        &'a self,
-        atoms: &'a [Literal],
-    ) -> impl Iterator<Item = &'a crate::formula::Values> {
-        atoms.iter().filter(|atom| !atom.is_positive()).filter_map(|atom| {
-            match &self.formula[atom.id()] {
-                Node::Enum(values) => Some(&**values),
-                _ => None,
-            }
+    fn excluded<'a>(&'a self, atoms: &'a [Literal]) -> impl Iterator<Item = &'a crate::formula::Values> {
+        atoms.iter().filter(|atom| !atom.is_positive()).filter_map(|atom| match &self.formula[atom.id()] {
+            Node::Enum(values) => Some(&**values),
+            _ => None,
         })
     }
 
     /// The least and the most characters, items or members that `atoms` allow.
     fn size_range(&self, atoms: &[Literal]) -> (u64, u64) {
-        atoms.iter().fold((0, u64::MAX), |(least, most), atom| {
-            match (&self.formula[atom.id()], atom.is_positive()) {
-                (Node::AtLeast(_, count), true) => (least.max(*count), most),
-                (Node::AtMost(_, count), false) => (least.max(count + 1), most),
-                (Node::AtMost(_, count), true) => (least, most.min(*count)),
-                (Node::AtLeast(_, 0), false) => (1, 0),
-                (Node::AtLeast(_, count), false) => (least, most.min(count - 1)),
-                _ => (least, most),
-            }
+        atoms.iter().fold((0, u64::MAX), |(least, most), atom| match (&self.formula[atom.id()], atom.is_positive()) {
+            (Node::AtLeast(_, count), true) => (least.max(*count), most),
+            (Node::AtMost(_, count), false) => (least.max(count + 1), most),
+            (Node::AtMost(_, count), true) => (least, most.min(*count)),
+            (Node::AtLeast(_, 0), false) => (1, 0),
+            (Node::AtLeast(_, count), false) => (least, most.min(count - 1)),
+            _ => (least, most),
         })
     }
 
@@ -355,9 +328,7 @@ impl Search {
             1 + match value {
                 Value::String(text) => text.len() / 16,
                 Value::Array(items) => items.iter().map(size).sum(),
-                Value::Object(members) => {
-                    members.values().map(|value| MEMBER_COST + size(value)).sum()
-                }
+                Value::Object(members) => members.values().map(|value| MEMBER_COST + size(value)).sum(),
                 _ => 0,
             }
         }

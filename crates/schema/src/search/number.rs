@@ -24,8 +24,7 @@ struct Demands {
 impl Search {
     pub(super) fn build_number(&mut self, atoms: &[Literal], kind: Kinds) -> Outcome {
         let mut demands = Demands::default();
-        if kind == Kinds::INTEGER { &mut demands.divisors } else { &mut demands.non_divisors }
-            .push(whole(1));
+        if kind == Kinds::INTEGER { &mut demands.divisors } else { &mut demands.non_divisors }.push(whole(1));
         for atom in atoms {
             match (&self.formula[atom.id()], atom.is_positive()) {
                 (Node::Bound(bound), true) => demands.bounds.push(bound.clone()),
@@ -43,13 +42,11 @@ impl Search {
         let (lower, upper) = (demands.limit(false), demands.limit(true));
         if let Some((lower, upper)) = lower.zip(upper).filter(|(lower, upper)| lower >= upper) {
             let point = to_json(lower);
-            let fits = lower == upper
-                && Kinds::of(&point) == kind
-                && atoms.iter().all(|&atom| self.is_met(atom, &point));
+            let fits =
+                lower == upper && Kinds::of(&point) == kind && atoms.iter().all(|&atom| self.is_met(atom, &point));
             return if fits { Outcome::found(point) } else { Outcome::Empty };
         }
-        let tenths =
-            std::iter::successors(Some(whole(1) / whole(10)), |step| Some(step / whole(10)));
+        let tenths = std::iter::successors(Some(whole(1) / whole(10)), |step| Some(step / whole(10)));
         let grids = std::iter::once(whole(1) / whole(2)).chain(tenths.take(MAX_DIGITS as usize));
         let found = grids
             .map(|step| self.search_grid(&step, &demands, atoms))
@@ -65,21 +62,16 @@ impl Search {
         let lowest = demands.limit(false).map(|limit| (limit / step).ceil().to_integer());
         let highest = demands.limit(true).map(|limit| (limit / step).floor().to_integer());
         let is_in_range = |index: &BigInt| {
-            lowest.as_ref().is_none_or(|low| index >= low)
-                && highest.as_ref().is_none_or(|high| index <= high)
+            lowest.as_ref().is_none_or(|low| index >= low) && highest.as_ref().is_none_or(|high| index <= high)
         };
         let mut start = step.recip().ceil().to_integer();
         start = lowest.iter().fold(start, |start, low| start.max(low.clone()));
         start = highest.iter().fold(start, |start, high| start.min(high.clone()));
 
-        let attempts =
-            SPARE_CANDIDATES + self.excluded(atoms).map(|values| values.list.len()).sum::<usize>();
+        let attempts = SPARE_CANDIDATES + self.excluded(atoms).map(|values| values.list.len()).sum::<usize>();
         let mut exact_only = None;
         for distance in 0..attempts {
-            let indexes: Vec<_> = [&start + distance, &start - distance - 1]
-                .into_iter()
-                .filter(is_in_range)
-                .collect();
+            let indexes: Vec<_> = [&start + distance, &start - distance - 1].into_iter().filter(is_in_range).collect();
             if indexes.is_empty() {
                 return exact_only.unwrap_or(Outcome::Empty);
             }
@@ -89,9 +81,7 @@ impl Search {
                 if !self.spend(CANDIDATE_COST) {
                     return Outcome::Unknown;
                 }
-                if demands.admit(&number)
-                    && !self.excluded(atoms).any(|values| values.contains(&value))
-                {
+                if demands.admit(&number) && !self.excluded(atoms).any(|values| values.contains(&value)) {
                     if demands.hold_for_doubles(&number) {
                         return Outcome::found(value);
                     }
@@ -105,8 +95,7 @@ impl Search {
 
 impl Demands {
     fn limit(&self, upper: bool) -> Option<&BigRational> {
-        let limits =
-            self.bounds.iter().filter(|bound| bound.upper == upper).map(|bound| &bound.limit);
+        let limits = self.bounds.iter().filter(|bound| bound.upper == upper).map(|bound| &bound.limit);
         if upper { limits.min() } else { limits.max() }
     }
 
@@ -118,9 +107,8 @@ impl Demands {
     /// Most servers divide in floating point, where 0.3 is no multiple of 0.1. A value on which
     /// both kinds of arithmetic agree is the better witness.
     fn hold_for_doubles(&self, number: &BigRational) -> bool {
-        let divides = |divisor: &BigRational| {
-            number.to_f64().zip(divisor.to_f64()).is_some_and(|(a, b)| (a / b).fract() == 0.0)
-        };
+        let divides =
+            |divisor: &BigRational| number.to_f64().zip(divisor.to_f64()).is_some_and(|(a, b)| (a / b).fract() == 0.0);
         self.divisors.iter().all(divides) && !self.non_divisors.iter().any(divides)
     }
 }

@@ -25,8 +25,7 @@ impl Search {
                 if is_regular { MATCH_COST } else { BACKTRACKING_COST },
             )
         });
-        let (is_match, cost) =
-            (engine.as_ref().is_some_and(|engine| engine.is_valid(&text.into())), *cost);
+        let (is_match, cost) = (engine.as_ref().is_some_and(|engine| engine.is_valid(&text.into())), *cost);
         self.spend(cost + text.len() / 16);
         is_match
     }
@@ -45,8 +44,7 @@ pub(super) struct Factor {
 /// Lookaheads right after `^`, the usual place for them, become factors of their own.
 pub(super) fn factors(pattern: &str) -> Vec<Factor> {
     let mut found = Vec::new();
-    let Some(mut rest) = pattern.strip_prefix('^').filter(|_| !has_top_level_choice(pattern))
-    else {
+    let Some(mut rest) = pattern.strip_prefix('^').filter(|_| !has_top_level_choice(pattern)) else {
         return vec![factor(pattern, true)];
     };
     while (rest.starts_with("(?=") || rest.starts_with("(?!"))
@@ -73,9 +71,8 @@ fn factor(pattern: &str, must_match: bool) -> Factor {
         } else if rest.starts_with(r"\k<") {
             rest.find('>').map(|end| (end + 1, r"(?:[\s\S]*)"))
         } else {
-            let digits = rest
-                .strip_prefix('\\')
-                .map_or(0, |number| number.bytes().take_while(u8::is_ascii_digit).count());
+            let digits =
+                rest.strip_prefix('\\').map_or(0, |number| number.bytes().take_while(u8::is_ascii_digit).count());
             (digits > 0 && !rest.starts_with(r"\0")).then_some((digits + 1, r"(?:[\s\S]*)"))
         };
         if let Some((length, replacement)) = replacement {
@@ -120,10 +117,7 @@ mod tests {
     fn leading_lookaheads_are_exact_and_the_rest_is_approximated() {
         let show = |pattern| -> Vec<String> {
             let marks = |factor: &Factor| {
-                (
-                    if factor.must_match { "" } else { "not " },
-                    if factor.is_exact { "" } else { " or less" },
-                )
+                (if factor.must_match { "" } else { "not " }, if factor.is_exact { "" } else { " or less" })
             };
             factors(pattern)
                 .iter()

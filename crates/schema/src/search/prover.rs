@@ -49,8 +49,7 @@ impl Writer<'_> {
     /// Inlines a schema, unless it was reached through a `$ref` or lies deep, as any cycle comes to.
     fn schema(&mut self, id: Id, depth: usize) -> Value {
         const MAX_INLINE_DEPTH: usize = 24;
-        let is_reference =
-            matches!(&self.formula[id], Node::Schema(notes, _) if notes.target.is_some());
+        let is_reference = matches!(&self.formula[id], Node::Schema(notes, _) if notes.target.is_some());
         if !is_reference && depth < MAX_INLINE_DEPTH && self.nodes <= MAX_NODES {
             return self.keywords(id, depth + 1);
         }
@@ -63,16 +62,13 @@ impl Writer<'_> {
     fn keywords(&mut self, id: Id, depth: usize) -> Value {
         self.nodes += 1;
         let node = &self.formula[id];
-        let mut children: Vec<Value> =
-            node.children().iter().map(|&child| self.schema(child, depth)).collect();
+        let mut children: Vec<Value> = node.children().iter().map(|&child| self.schema(child, depth)).collect();
         let padding = |count: usize| vec![json!(true); count];
         match node {
-            Node::Schema(..) | Node::All(_) | Node::Keyword(..) | Node::Listed => {
-                match children.len() {
-                    0 => json!(true),
-                    _ => json!({ "allOf": children }),
-                }
-            }
+            Node::Schema(..) | Node::All(_) | Node::Keyword(..) | Node::Listed => match children.len() {
+                0 => json!(true),
+                _ => json!({ "allOf": children }),
+            },
             Node::Union { .. } | Node::Any(_) if children.is_empty() => json!(false),
             Node::Union { .. } | Node::Any(_) => json!({ "anyOf": children }),
             Node::Not(_) => json!({ "not": children.pop() }),
@@ -132,8 +128,8 @@ fn members(keys: &Keys, schema: Value) -> Value {
                 .map(|pattern| json!({ "pattern": **pattern }))
                 .chain([json!(false)])
                 .collect();
-            let is_excused = jsonschema::validator_for(&json!({ "anyOf": patterns }))
-                .is_ok_and(|any| any.is_valid(&json!(**name)));
+            let is_excused =
+                jsonschema::validator_for(&json!({ "anyOf": patterns })).is_ok_and(|any| any.is_valid(&json!(**name)));
             if is_excused { json!(true) } else { json!({ "properties": { &**name: schema } }) }
         }
         (None, Some(pattern)) => json!({ "patternProperties": { &**pattern: schema } }),

@@ -27,12 +27,8 @@ impl Search {
                 _ => None,
             })
             .collect();
-        let excluded: BTreeSet<String> = self
-            .excluded(atoms)
-            .flat_map(|values| &values.list)
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
-            .collect();
+        let excluded: BTreeSet<String> =
+            self.excluded(atoms).flat_map(|values| &values.list).filter_map(Value::as_str).map(str::to_owned).collect();
         let natural_length = least.max(1).min(most);
         self.spend(excluded.len());
 
@@ -40,9 +36,8 @@ impl Search {
             let plain = (0..=excluded.len())
                 .map(|nth| letters(nth, natural_length as usize))
                 .find(|text| !excluded.contains(text));
-            if let Some(plain) = plain
-                .map(Value::from)
-                .filter(|plain| atoms.iter().all(|&atom| self.is_met(atom, plain)))
+            if let Some(plain) =
+                plain.map(Value::from).filter(|plain| atoms.iter().all(|&atom| self.is_met(atom, plain)))
             {
                 return Outcome::found(plain);
             }
@@ -52,9 +47,7 @@ impl Search {
         self.spend(AUTOMATON_COST * product.automata.len());
         // Past the limit no string is built, but one may still be shown not to exist.
         let reachable = if least > MAX_LENGTH { 0 } else { least };
-        if let found @ Outcome::Found(_) =
-            self.walk(&mut product, true, (reachable.max(1), most), atoms)
-        {
+        if let found @ Outcome::Found(_) = self.walk(&mut product, true, (reachable.max(1), most), atoms) {
             return found;
         }
         self.walk(&mut product, false, (reachable, most), atoms)
@@ -123,8 +116,7 @@ struct Visit {
 
 fn spell(visits: &[Visit], last: usize) -> String {
     let path = std::iter::successors(Some(&visits[last]), |visit| Some(&visits[visit.previous]));
-    let backwards: Vec<char> =
-        path.take_while(|visit| visit.length > 0).map(|visit| visit.character).collect();
+    let backwards: Vec<char> = path.take_while(|visit| visit.length > 0).map(|visit| visit.character).collect();
     backwards.into_iter().rev().collect()
 }
 
@@ -144,43 +136,22 @@ struct Product {
 
 impl Product {
     fn new(patterns: Vec<(Vec<Factor>, bool)>, excluded: BTreeSet<String>) -> Self {
-        let mut automata: Vec<_> = patterns
-            .iter()
-            .flat_map(|(factors, _)| factors)
-            .map(|factor| Automaton::new(&factor.regex))
-            .collect();
-        let (alphabet, natural) =
-            alphabet(&automata, excluded.iter().flat_map(|text| text.chars()));
-        let start: Place =
-            (automata.iter_mut().map(Automaton::start).collect(), Some(String::new()));
+        let mut automata: Vec<_> =
+            patterns.iter().flat_map(|(factors, _)| factors).map(|factor| Automaton::new(&factor.regex)).collect();
+        let (alphabet, natural) = alphabet(&automata, excluded.iter().flat_map(|text| text.chars()));
+        let start: Place = (automata.iter_mut().map(Automaton::start).collect(), Some(String::new()));
         let numbers = HashMap::from([(start.clone(), 0)]);
-        Self {
-            patterns,
-            automata,
-            excluded,
-            alphabet,
-            natural,
-            places: vec![start],
-            numbers,
-            steps: HashMap::new(),
-        }
+        Self { patterns, automata, excluded, alphabet, natural, places: vec![start], numbers, steps: HashMap::new() }
     }
 
     fn step(&mut self, from: usize, letter: usize) -> usize {
         *self.steps.entry((from, letter)).or_insert_with(|| {
             let ((states, text), character) = (&self.places[from], self.alphabet[letter]);
-            let states = self
-                .automata
-                .iter_mut()
-                .zip(states)
-                .map(|(automaton, &state)| automaton.step(state, character));
+            let states =
+                self.automata.iter_mut().zip(states).map(|(automaton, &state)| automaton.step(state, character));
             let text = text.as_ref().map(|text| format!("{text}{character}"));
-            let is_excluded_start = |text: &String| {
-                self.excluded
-                    .range(text.clone()..)
-                    .next()
-                    .is_some_and(|next| next.starts_with(text))
-            };
+            let is_excluded_start =
+                |text: &String| self.excluded.range(text.clone()..).next().is_some_and(|next| next.starts_with(text));
             let place = (states.collect(), text.filter(is_excluded_start));
             *self.numbers.entry(place).or_insert_with_key(|place| {
                 self.places.push(place.clone());
@@ -195,11 +166,10 @@ impl Product {
         if at_end && text.as_ref().is_some_and(|text| self.excluded.contains(text)) {
             return false;
         }
-        let mut matches =
-            self.automata.iter_mut().zip(states).map(|(automaton, &state)| match state {
-                State::Running(_) if !at_end => None,
-                _ => automaton.accepts(state),
-            });
+        let mut matches = self.automata.iter_mut().zip(states).map(|(automaton, &state)| match state {
+            State::Running(_) if !at_end => None,
+            _ => automaton.accepts(state),
+        });
         self.patterns.iter().all(|(factors, wanted)| {
             let met: Vec<Option<bool>> = factors
                 .iter()
@@ -210,11 +180,7 @@ impl Product {
                         .map(|is_match| is_match == factor.must_match)
                 })
                 .collect();
-            if *wanted {
-                !met.contains(&Some(false))
-            } else {
-                met.iter().any(|&met| met != Some(true))
-            }
+            if *wanted { !met.contains(&Some(false)) } else { met.iter().any(|&met| met != Some(true)) }
         })
     }
 }

@@ -45,12 +45,7 @@ fn undeclared_names_are_nobodys_concern() {
         assert_changes(side, closed.clone(), open.clone(), &[]);
         assert_changes(side, open.clone(), grown.clone(), &["Added { required: false } $.b"]);
         assert_changes(side, closed.clone(), grown.clone(), &["Added { required: false } $.b"]);
-        assert_changes(
-            side,
-            grown.clone(),
-            open.clone(),
-            &["Removed { required: false } $.b Declared"],
-        );
+        assert_changes(side, grown.clone(), open.clone(), &["Removed { required: false } $.b Declared"]);
     }
     assert_changes(Input, grown, closed, &[r#"Removed { required: false } $.b {"b":1}"#]);
 }
@@ -58,18 +53,8 @@ fn undeclared_names_are_nobodys_concern() {
 #[test]
 fn in_a_map_any_key_counts() {
     let map = |values| json!({"type": "object", "additionalProperties": {"type": values}});
-    assert_p(
-        Input,
-        json!({"type": "object"}),
-        map("string"),
-        &[r#"Narrowed(Type) $.p.* {"p":{"key":1}}"#],
-    );
-    assert_p(
-        Output,
-        map("string"),
-        json!({"type": "object"}),
-        &[r#"Widened(Type) $.p.* {"p":{"key":1}}"#],
-    );
+    assert_p(Input, json!({"type": "object"}), map("string"), &[r#"Narrowed(Type) $.p.* {"p":{"key":1}}"#]);
+    assert_p(Output, map("string"), json!({"type": "object"}), &[r#"Widened(Type) $.p.* {"p":{"key":1}}"#]);
     let mut upper = map("string");
     upper["propertyNames"] = json!({"pattern": "^[A-Z]+$"});
     assert_p(Input, map("string"), upper, &[r#"Narrowed(Keys) $.p {"p":{"key":"a"}}"#]);
@@ -78,10 +63,7 @@ fn in_a_map_any_key_counts() {
 #[test]
 fn a_witness_shows_its_own_change_and_not_a_neighbour() {
     let schema = |most, least| json!({"properties": {"a": {"type": "integer", "maximum": most}, "b": {"type": "string", "minLength": least}}, "required": ["a", "b"]});
-    let expected = [
-        r#"Narrowed(Maximum) $.a {"a":6,"b":"aaa"}"#,
-        r#"Narrowed(MinLength) $.b {"a":1,"b":"a"}"#,
-    ];
+    let expected = [r#"Narrowed(Maximum) $.a {"a":6,"b":"aaa"}"#, r#"Narrowed(MinLength) $.b {"a":1,"b":"a"}"#];
     assert_changes(Input, schema(9, 0), schema(5, 3), &expected);
 }
 
@@ -103,9 +85,7 @@ fn a_witness_prefers_what_the_schema_suggests() {
         Input,
         old,
         new,
-        &[
-            r#"Narrowed(Enum) $.unit {"city":"Oslo","size":20,"url":"https://example.com/","unit":"ft"}"#,
-        ],
+        &[r#"Narrowed(Enum) $.unit {"city":"Oslo","size":20,"url":"https://example.com/","unit":"ft"}"#],
     );
 }
 
@@ -148,39 +128,18 @@ fn patterns_are_compared_by_what_they_match() {
         json!({"type": "string", "pattern": "^a*$", "minLength": 2, "maxLength": 4}),
         &[],
     );
-    assert_p(
-        Input,
-        text("^https?://"),
-        text("^https://"),
-        &[r#"Narrowed(Pattern) $.p {"p":"http://"}"#],
-    );
+    assert_p(Input, text("^https?://"), text("^https://"), &[r#"Narrowed(Pattern) $.p {"p":"http://"}"#]);
     assert_p(Input, text(r"^(?!\.)[a-z.]+$"), text(r"^[a-z][a-z.]*$"), &[]);
-    assert_p(
-        Input,
-        text(r"^\p{L}+$"),
-        text("^[a-zA-Z]+$"),
-        &[r#"Narrowed(Pattern) $.p {"p":"é"}"#],
-    );
-    assert_p(
-        Input,
-        text(r"^(a+)b\1$"),
-        text(r"^(a+)b(?:\1)$"),
-        &["Narrowed(Pattern) $.p Undecided"],
-    );
+    assert_p(Input, text(r"^\p{L}+$"), text("^[a-zA-Z]+$"), &[r#"Narrowed(Pattern) $.p {"p":"é"}"#]);
+    assert_p(Input, text(r"^(a+)b\1$"), text(r"^(a+)b(?:\1)$"), &["Narrowed(Pattern) $.p Undecided"]);
 }
 
 #[test]
 fn dialects_are_respellings() {
     let draft = |number, p: Value| json!({"$schema": format!("http://json-schema.org/draft-0{number}/schema#"), "properties": {"p": p}, "definitions": {"s": {"type": "string"}}});
-    let modern =
-        |p: Value| json!({"properties": {"p": p}, "definitions": {"s": {"type": "string"}}});
+    let modern = |p: Value| json!({"properties": {"p": p}, "definitions": {"s": {"type": "string"}}});
     let tuple = draft(7, json!({"items": [{"type": "string"}], "additionalItems": false}));
-    assert_changes(
-        Input,
-        tuple,
-        modern(json!({"prefixItems": [{"type": "string"}], "items": false})),
-        &[],
-    );
+    assert_changes(Input, tuple, modern(json!({"prefixItems": [{"type": "string"}], "items": false})), &[]);
     assert_changes(
         Input,
         draft(4, json!({"minimum": 0, "exclusiveMinimum": true})),
@@ -188,12 +147,7 @@ fn dialects_are_respellings() {
         &[],
     );
     let beside_ref = json!({"$ref": "#/definitions/s", "maxLength": 1});
-    assert_changes(
-        Input,
-        draft(7, beside_ref.clone()),
-        modern(beside_ref),
-        &[r#"Narrowed(MaxLength) $.p {"p":"aa"}"#],
-    );
+    assert_changes(Input, draft(7, beside_ref.clone()), modern(beside_ref), &[r#"Narrowed(MaxLength) $.p {"p":"aa"}"#]);
 }
 
 #[test]
@@ -208,12 +162,7 @@ fn anchors_ids_and_dynamic_references_resolve() {
             },
         })
     };
-    assert_changes(
-        Input,
-        list("number"),
-        list("integer"),
-        &[r#"Narrowed(Type) $.p[*] {"p":[0.5]}"#],
-    );
+    assert_changes(Input, list("number"), list("integer"), &[r#"Narrowed(Type) $.p[*] {"p":[0.5]}"#]);
 }
 
 #[test]
@@ -231,16 +180,10 @@ fn tagged_branches_are_judged_one_by_one() {
 #[test]
 fn an_untagged_branch_cannot_take_its_parameters_away_unseen() {
     let document = |branches: &[&str]| {
-        let branches: Vec<_> =
-            branches.iter().map(|name| json!({"$ref": format!("#/$defs/{name}")})).collect();
+        let branches: Vec<_> = branches.iter().map(|name| json!({"$ref": format!("#/$defs/{name}")})).collect();
         json!({"properties": {"p": {"anyOf": branches}}, "$defs": {"A": object(json!({"a": true})), "B": object(json!({"b": true}))}})
     };
-    assert_changes(
-        Input,
-        document(&["A", "B"]),
-        document(&["A"]),
-        &["Removed { required: false } $.p.b Declared"],
-    );
+    assert_changes(Input, document(&["A", "B"]), document(&["A"]), &["Removed { required: false } $.p.b Declared"]);
 }
 
 #[test]
@@ -264,12 +207,7 @@ fn a_break_that_no_keyword_explains_is_not_hidden_by_one_that_is_named() {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
     let old = object(json!({"n": {"type": "number"}, "p": list(json!({"anyOf": [text, number]}))}));
     let new = object(json!({"n": number, "p": {"anyOf": [list(text), list(number.clone())]}}));
-    assert_changes(
-        Input,
-        old,
-        new,
-        &[r#"Narrowed(Type) $.n {"n":0.5}"#, r#"Narrowed(Other) $.p {"p":["a",1]}"#],
-    );
+    assert_changes(Input, old, new, &[r#"Narrowed(Type) $.n {"n":0.5}"#, r#"Narrowed(Other) $.p {"p":["a",1]}"#]);
 }
 
 #[test]
@@ -291,9 +229,10 @@ fn a_schema_that_cannot_be_used_says_why() {
 
 #[test]
 fn a_name_can_leave_one_branch_of_a_union_without_a_tag() {
-    let branch = |key: &str, more: &str| json!({"type": "object", "properties": {key: {}, more: {}}, "required": [key]});
-    let [old, new] = ["v", "name"]
-        .map(|more| object(json!({"p": {"anyOf": [branch("id", "v"), branch("name", more)]}})));
+    let branch =
+        |key: &str, more: &str| json!({"type": "object", "properties": {key: {}, more: {}}, "required": [key]});
+    let [old, new] =
+        ["v", "name"].map(|more| object(json!({"p": {"anyOf": [branch("id", "v"), branch("name", more)]}})));
     for side in [Input, Output] {
         let found = changes(&old, &new, side);
         assert_eq!(summary(&found), ["Removed { required: false } $.p.v Declared"]);
@@ -315,19 +254,11 @@ fn a_choice_of_required_names_is_not_blamed_on_one_of_them() {
 
 #[test]
 fn a_long_list_of_unique_items_is_witnessed() {
-    for item in [
-        json!({"type": "string"}),
-        json!({"type": "integer"}),
-        json!({"type": "string", "format": "uuid"}),
-    ] {
-        let list = |most: u64| {
-            object(
-                json!({"p": {"type": "array", "items": item, "uniqueItems": true, "maxItems": most}}),
-            )
-        };
+    for item in [json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "string", "format": "uuid"})] {
+        let list =
+            |most: u64| object(json!({"p": {"type": "array", "items": item, "uniqueItems": true, "maxItems": most}}));
         assert!(
-            summary(&changes(&list(5000), &list(1000), Input))[0]
-                .starts_with(r#"Narrowed(MaxItems) $.p {"p":["#),
+            summary(&changes(&list(5000), &list(1000), Input))[0].starts_with(r#"Narrowed(MaxItems) $.p {"p":["#),
             "{item}"
         );
     }
@@ -335,13 +266,10 @@ fn a_long_list_of_unique_items_is_witnessed() {
 
 #[test]
 fn a_blemish_with_a_plain_meaning_does_not_hide_the_rest() {
-    let schema = Schema::parse_leniently(&object(
-        json!({"year": {"pattern": r"\A(?P<y>\d{4})\Z", "required": true}}),
-    ))
-    .unwrap();
+    let schema =
+        Schema::parse_leniently(&object(json!({"year": {"pattern": r"\A(?P<y>\d{4})\Z", "required": true}}))).unwrap();
     assert_eq!(
-        [json!({}), json!({"year": "2026"}), json!({"year": "26"})]
-            .map(|value| schema.accepts(&value)),
+        [json!({}), json!({"year": "2026"}), json!({"year": "26"})].map(|value| schema.accepts(&value)),
         [true, true, false]
     );
 }

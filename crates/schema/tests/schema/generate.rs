@@ -15,9 +15,7 @@ pub(crate) enum Objects {
 }
 
 fn scalars() -> Vec<Value> {
-    let all = json!([
-        null, true, false, -1, 0, 1, 2, 3, 6, 0.5, 1.5, "", "a", "b", "ab", "ba", "aaa", "1", "a1"
-    ]);
+    let all = json!([null, true, false, -1, 0, 1, 2, 3, 6, 0.5, 1.5, "", "a", "b", "ab", "ba", "aaa", "1", "a1"]);
     all.as_array().unwrap().clone()
 }
 
@@ -26,16 +24,14 @@ pub(crate) fn value(objects: Objects) -> impl Strategy<Value = Value> {
     select(scalars()).prop_recursive(2, 8, 3, move |inner| {
         prop_oneof![
             vec(inner.clone(), 0..4).prop_map(Value::from),
-            vec((select(keys.clone()), inner), 0..4)
-                .prop_map(|members| members.into_iter().collect()),
+            vec((select(keys.clone()), inner), 0..4).prop_map(|members| members.into_iter().collect()),
         ]
     })
 }
 
 fn plain_keyword() -> impl Strategy<Value = Value> {
     let with = |names: Vec<&'static str>, values: Value| {
-        (select(names), select(values.as_array().unwrap().clone()))
-            .prop_map(|(name, value)| json!({ name: value }))
+        (select(names), select(values.as_array().unwrap().clone())).prop_map(|(name, value)| json!({ name: value }))
     };
     let types = json!([
         "string",
@@ -48,8 +44,7 @@ fn plain_keyword() -> impl Strategy<Value = Value> {
         ["string", "null"],
         ["integer", "array"]
     ]);
-    let counts =
-        vec!["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
+    let counts = vec!["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
     prop_oneof![
         4 => with(vec!["type"], types),
         2 => with(vec!["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], json!([0, 1, 1.5, 3])),
@@ -65,11 +60,7 @@ fn plain_keyword() -> impl Strategy<Value = Value> {
 }
 
 fn merge(keywords: Vec<Value>) -> Value {
-    keywords
-        .into_iter()
-        .flat_map(|keywords| keywords.as_object().unwrap().clone())
-        .collect::<Map<_, _>>()
-        .into()
+    keywords.into_iter().flat_map(|keywords| keywords.as_object().unwrap().clone()).collect::<Map<_, _>>().into()
 }
 
 /// A schema that may refer to `#/$defs/node`, but only from inside a member or an item.
@@ -125,21 +116,17 @@ pub(crate) fn pair(objects: Objects) -> impl Strategy<Value = (Value, Value)> {
 }
 
 pub(crate) fn subschemas(schema: &mut Value) -> Vec<&mut Value> {
-    let inner = schema.as_object_mut().into_iter().flatten().flat_map(
-        |(keyword, value)| -> Vec<&mut Value> {
-            match keyword.as_str() {
-                "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
-                    value.as_array_mut().unwrap().iter_mut().collect()
-                }
-                "properties" | "patternProperties" | "dependentSchemas" => {
-                    value.as_object_mut().unwrap().values_mut().collect()
-                }
-                "not" | "if" | "then" | "else" | "items" | "contains" | "additionalProperties" => {
-                    vec![value]
-                }
-                _ => Vec::new(),
+    let inner = schema.as_object_mut().into_iter().flatten().flat_map(|(keyword, value)| -> Vec<&mut Value> {
+        match keyword.as_str() {
+            "allOf" | "anyOf" | "oneOf" | "prefixItems" => value.as_array_mut().unwrap().iter_mut().collect(),
+            "properties" | "patternProperties" | "dependentSchemas" => {
+                value.as_object_mut().unwrap().values_mut().collect()
             }
-        },
-    );
+            "not" | "if" | "then" | "else" | "items" | "contains" | "additionalProperties" => {
+                vec![value]
+            }
+            _ => Vec::new(),
+        }
+    });
     inner.filter(|value| value.is_object()).collect()
 }

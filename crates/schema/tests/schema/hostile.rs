@@ -42,20 +42,14 @@ fn an_explosive_pattern_ends_undecided() {
 fn a_witness_too_large_to_build_is_still_a_break() {
     let most = |keyword: &str, count: u64| with_p(json!({ keyword: count }), Map::new());
     for keyword in ["maxLength", "maxItems", "maxProperties"] {
-        assert_eq!(
-            proofs(&most(keyword, u64::MAX), &most(keyword, 1 << 40)),
-            [Proof::Undecided],
-            "{keyword}"
-        );
+        assert_eq!(proofs(&most(keyword, u64::MAX), &most(keyword, 1 << 40)), [Proof::Undecided], "{keyword}");
         assert_eq!(proofs(&most(keyword, 1 << 40), &most(keyword, u64::MAX)), [], "{keyword}");
     }
 }
 
 fn doubling(levels: usize, double: impl Fn(Value) -> Value, leaf: &str) -> Value {
-    let level =
-        |n: usize| (format!("d{n}"), double(json!({"$ref": format!("#/$defs/d{}", n + 1)})));
-    let definitions =
-        (0..levels).map(level).chain([(format!("d{levels}"), json!({ "type": leaf }))]);
+    let level = |n: usize| (format!("d{n}"), double(json!({"$ref": format!("#/$defs/d{}", n + 1)})));
+    let definitions = (0..levels).map(level).chain([(format!("d{levels}"), json!({ "type": leaf }))]);
     with_p(json!({"$ref": "#/$defs/d0"}), definitions.collect())
 }
 

@@ -55,13 +55,9 @@ fn verdicts_hold(objects: Objects, side: Side) {
 
     // Neither "always safe" nor "always undecided" may pass.
     let cases = runner.config().cases;
-    let tally =
-        format!("{safe:?} safe, {witnessed:?} witnessed, {undecided:?} undecided of {cases}");
+    let tally = format!("{safe:?} safe, {witnessed:?} witnessed, {undecided:?} undecided of {cases}");
     eprintln!("{tally}");
-    assert!(
-        safe.get() > cases / 5 && witnessed.get() > cases / 5 && undecided.get() <= cases / 50,
-        "{tally}"
-    );
+    assert!(safe.get() > cases / 5 && witnessed.get() > cases / 5 && undecided.get() <= cases / 50, "{tally}");
 }
 
 #[test]
@@ -91,31 +87,18 @@ fn respell(schema: &mut Value, turn: &mut usize) {
     let keywords = schema.as_object_mut().unwrap();
     *keywords = std::mem::take(keywords).into_iter().rev().collect();
     for list in ["anyOf", "oneOf", "allOf", "enum", "required"] {
-        keywords
-            .get_mut(list)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .for_each(|list| list.reverse());
+        keywords.get_mut(list).and_then(Value::as_array_mut).into_iter().for_each(|list| list.reverse());
     }
-    let (keyword, respelled) = match (
-        *turn % 6,
-        keywords.get("type"),
-        keywords.get("const"),
-        keywords.get("enum"),
-    ) {
+    let (keyword, respelled) = match (*turn % 6, keywords.get("type"), keywords.get("const"), keywords.get("enum")) {
         (0, ..) => return *schema = json!({"allOf": [schema.take()]}),
-        (1, Some(Value::Array(types)), ..) => (
-            "type",
-            json!({"anyOf": types.iter().map(|name| json!({"type": name})).collect::<Vec<_>>()}),
-        ),
-        (2, Some(name), ..) if name == "integer" => {
-            ("type", json!({"type": "number", "multipleOf": 1}))
+        (1, Some(Value::Array(types)), ..) => {
+            ("type", json!({"anyOf": types.iter().map(|name| json!({"type": name})).collect::<Vec<_>>()}))
         }
+        (2, Some(name), ..) if name == "integer" => ("type", json!({"type": "number", "multipleOf": 1})),
         (_, _, Some(value), _) => ("const", json!({"enum": [value]})),
-        (3 | 4, _, _, Some(Value::Array(values))) => (
-            "enum",
-            json!({"anyOf": values.iter().map(|value| json!({"const": value})).collect::<Vec<_>>()}),
-        ),
+        (3 | 4, _, _, Some(Value::Array(values))) => {
+            ("enum", json!({"anyOf": values.iter().map(|value| json!({"const": value})).collect::<Vec<_>>()}))
+        }
         _ if keywords.get("pattern").is_some_and(|pattern| pattern == "^[ab]+$") => {
             ("pattern", json!({"pattern": "^(a|b)[ab]*$"}))
         }
@@ -131,22 +114,11 @@ fn a_schema_equals_its_respellings() {
         let mut new = old.clone();
         respell(&mut new, &mut turn);
         let (old, new) = (document(&old), document(&new));
-        for (old, new, side) in
-            [(&old, &new, Side::Input), (&new, &old, Side::Input), (&old, &new, Side::Output)]
-        {
-            prop_assert_eq!(
-                summary(&changes(old, new, side)),
-                [""; 0],
-                "{:?}: {} to {}",
-                side,
-                old,
-                new
-            );
+        for (old, new, side) in [(&old, &new, Side::Input), (&new, &old, Side::Input), (&old, &new, Side::Output)] {
+            prop_assert_eq!(summary(&changes(old, new, side)), [""; 0], "{:?}: {} to {}", side, old, new);
         }
         Ok(())
     };
     let schemas = prop_oneof![schema(Objects::Listed), schema(Objects::Maps)];
-    runner()
-        .run(&(schemas, 0..6_usize), check)
-        .unwrap_or_else(|failure| panic!("{:.2000}", failure.to_string()));
+    runner().run(&(schemas, 0..6_usize), check).unwrap_or_else(|failure| panic!("{:.2000}", failure.to_string()));
 }

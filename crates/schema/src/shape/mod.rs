@@ -1,5 +1,7 @@
 //! Shapes: schemas inferred from values, so that two replies are judged as two outputs would be.
 
+mod stored;
+
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
@@ -7,6 +9,9 @@ use serde_json::{Map, Value, json};
 use crate::formula::Kinds;
 use crate::path::{Path, Step};
 use crate::{Change, Schema, SchemaError, Side, Volatile, compare};
+
+/// A schema takes two levels for each of a value, and must still be read back from a file.
+const MAX_DEPTH: usize = 48;
 
 #[derive(Debug, Default)]
 #[non_exhaustive]
@@ -17,32 +22,26 @@ pub struct ShapeChanges {
     pub null_swaps: Vec<Path>,
     /// Fields that only some of the old elements had and none of the new ones has.
     pub unseen: Vec<Path>,
+    /// Fields that only the new shape has.
+    pub added: Vec<Path>,
+    /// Arrays that had elements and now have none, so that those were not compared.
+    pub emptied: Vec<Path>,
 }
 
 /// Compares the shapes of two values, leaving out what lies at the `ignored` places of each.
-///
-/// A shape merges the elements of an array, has one number type, and collapses a map keyed by
-/// ids. What only one value shows, such as the elements of an array that is now empty, is not compared.
-pub fn compare_shapes(
-    values: [&Value; 2],
-    ignored: [&[Path]; 2],
-) -> Result<ShapeChanges, SchemaError> {
+pub fn compare_shapes(values: [&Value; 2], ignored: [&[Path]; 2]) -> Result<ShapeChanges, SchemaError> {
     let [old, new] = [0, 1].map(|side| {
         let mut shape = Shape::default();
         shape.absorb(values[side], &mut Path::default(), &ignored[side].iter().collect());
         shape
     });
-    let mut found = ShapeChanges::default();
-    let [old, new] = schemas([&old, &new], &Path::default(), &mut found);
-    if old != new {
-        found.changes = compare(&Schema::parse(&old)?, &Schema::parse(&new)?, Side::Output);
-    }
-    Ok(found)
+    old.compare(&new)
 }
 
-/// All that was seen at one place.
-#[derive(Default, Clone)]
-struct Shape {
+/// All that was seen at one place. It merges the elements of an array, has one number type, and
+/// collapses a map keyed by ids.
+#[derive(Debug, Default, Clone)]
+pub struct Shape {
     types: Vec<&'static str>,
     is_ignored: bool,
     values: usize,
@@ -54,9 +53,36 @@ struct Shape {
 }
 
 impl Shape {
+    /// The shape that all of `values` have together.
+    pub fn of(values: &[Value]) -> Self {
+        let mut shape = Self::default();
+        values.iter().for_each(|value| shape.absorb(value, &mut Path::default(), &HashSet::new()));
+        shape
+    }
+
+    /// What only one of the two shows, such as the elements of an array that is now empty, is not compared.
+    pub fn compare(&self, new: &Self) -> Result<ShapeChanges, SchemaError> {
+        let mut found = ShapeChanges::default();
+        let [old, new] = schemas([self, new], &Path::default(), &mut found);
+        if old != new {
+            found.changes = compare(&Schema::parse(&old)?, &Schema::parse(&new)?, Side::Output);
+        }
+        Ok(found)
+    }
+
+    /// The types at a place that [`compare`](Self::compare) names, as in `null | string`.
+    pub fn type_at(&self, path: &Path) -> Option<String> {
+        let shape = path.0.iter().try_fold(self, |shape, step| match step {
+            Step::Key(key) => shape.fields.get(key).or(shape.entries.as_deref().filter(|_| is_id(key))),
+            Step::AnyKey => shape.entries.as_deref(),
+            Step::Index(_) | Step::AnyIndex => shape.items.as_deref(),
+        });
+        shape.map(|shape| shape.types.join(" | "))
+    }
+
     fn absorb(&mut self, value: &Value, path: &mut Path, ignored: &HashSet<&Path>) {
         self.values += 1;
-        if ignored.contains(path) {
+        if ignored.contains(path) || path.0.len() > MAX_DEPTH {
             self.is_ignored = true;
             return;
         }
@@ -102,7 +128,8 @@ fn schemas(shapes: [&Shape; 2], path: &Path, found: &mut ShapeChanges) -> [Value
     if is_only_null.contains(&true) {
         return [json!(true), json!(true)];
     }
-    let mut both = shapes.map(|shape| json!({ "type": shape.types.iter().filter(|&&name| name != "null").collect::<Vec<_>>() }));
+    let mut both =
+        shapes.map(|shape| json!({ "type": shape.types.iter().filter(|&&name| name != "null").collect::<Vec<_>>() }));
     for (keyword, step, inner) in [
         ("items", Step::AnyIndex, old.items.as_ref().zip(new.items.as_ref())),
         ("additionalProperties", Step::AnyKey, old.entries.as_ref().zip(new.entries.as_ref())),
@@ -112,23 +139,20 @@ fn schemas(shapes: [&Shape; 2], path: &Path, found: &mut ShapeChanges) -> [Value
             (both[0][keyword], both[1][keyword]) = (old, new);
         }
     }
+    if old.items.is_some() && new.items.is_none() && new.has("array") {
+        found.emptied.push(path.clone());
+    }
     if old.objects > 0 && new.objects > 0 {
         add_fields(shapes, &mut both, path, found);
     }
     both
 }
 
-fn add_fields(
-    [old, new]: [&Shape; 2],
-    both: &mut [Value; 2],
-    path: &Path,
-    found: &mut ShapeChanges,
-) {
+fn add_fields([old, new]: [&Shape; 2], both: &mut [Value; 2], path: &Path, found: &mut ShapeChanges) {
     let mut properties = [Map::new(), Map::new()];
     let mut required = [Vec::new(), Vec::new()];
     for (name, before) in &old.fields {
-        let (place, was_always_there) =
-            (path.child(Step::Key(name.clone())), before.values == old.objects);
+        let (place, was_always_there) = (path.child(Step::Key(name.clone())), before.values == old.objects);
         match new.fields.get(name) {
             Some(after) => {
                 let [before, after_schema] = schemas([before, after], &place, found);
@@ -147,20 +171,19 @@ fn add_fields(
             None => found.unseen.push(place),
         }
     }
+    let added = new.fields.iter().filter(|(name, after)| !old.fields.contains_key(*name) && !after.is_ignored);
+    found.added.extend(added.map(|(name, _)| path.child(Step::Key(name.clone()))));
     for ((schema, properties), required) in both.iter_mut().zip(properties).zip(required) {
         (schema["properties"], schema["required"]) = (properties.into(), json!(required));
     }
 }
 
-/// Whether a key is data, such as a number, a date, a UUID or a hash, rather than a field's name.
-fn is_id(key: &str) -> bool {
+/// Whether a key is data, such as a number, a date, a UUID, a hash or an e-mail address, rather than a field's name.
+pub fn is_id(key: &str) -> bool {
     let digits = key.bytes().filter(u8::is_ascii_digit).count();
-    let is_numeric =
-        digits > 0 && key.bytes().all(|byte| byte.is_ascii_digit() || b"-.:".contains(&byte));
+    let is_numeric = digits > 0 && key.bytes().all(|byte| byte.is_ascii_digit() || b"-.:".contains(&byte));
     let is_ticket = key.split_once('-').is_some_and(|(project, number)| {
-        project.len() > 1
-            && project.bytes().all(|byte| byte.is_ascii_uppercase())
-            && number.parse::<u64>().is_ok()
+        project.len() > 1 && project.bytes().all(|byte| byte.is_ascii_uppercase()) && number.parse::<u64>().is_ok()
     });
     // Names such as `sha256Checksum` hold words, and their digits stand together.
     let tail = key.rsplit(['_', '-']).next().unwrap_or(key);
@@ -170,18 +193,15 @@ fn is_id(key: &str) -> bool {
             .as_bytes()
             .windows(3)
             .any(|run| run[0].is_ascii_alphabetic() && run[1..].iter().all(u8::is_ascii_lowercase));
-    let digit_runs =
-        tail.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty()).count();
+    let digit_runs = tail.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty()).count();
     let capitals = tail.bytes().filter(u8::is_ascii_uppercase).count();
     let is_scrambled = match has_a_word {
-        true => {
-            tail.len() >= 14 && (digit_runs >= 3 || (digit_runs > 0 && 3 * capitals >= tail.len()))
-        }
+        true => tail.len() >= 14 && (digit_runs >= 3 || (digit_runs > 0 && 3 * capitals >= tail.len())),
         false => tail.len() >= 7 && (digit_runs >= 2 || digits >= 5),
     };
-    let is_token =
-        is_ticket || (is_scrambled && tail.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-    is_numeric || is_token || Volatile::of(key).is_some()
+    let is_token = is_ticket || (is_scrambled && tail.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    let is_address = key.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
+    is_numeric || is_token || is_address || Volatile::of(key).is_some()
 }
 
 #[cfg(test)]
@@ -192,18 +212,12 @@ mod tests {
     /// The paths of the breaks, the null swaps and the unseen fields.
     fn judge(old: Value, new: Value, ignore: &str) -> [Vec<String>; 3] {
         let selector = Selector::parse(ignore).unwrap();
-        let ignored = [&old, &new].map(|value| {
-            selector.select(value).into_iter().map(|(path, _)| path).collect::<Vec<_>>()
-        });
+        let ignored =
+            [&old, &new].map(|value| selector.select(value).into_iter().map(|(path, _)| path).collect::<Vec<_>>());
         let found = compare_shapes([&old, &new], [&ignored[0], &ignored[1]]).unwrap();
-        let breaks = found
-            .changes
-            .into_iter()
-            .filter(|change| change.proof.is_some())
-            .map(|change| change.path)
-            .collect();
-        [breaks, found.null_swaps, found.unseen]
-            .map(|paths: Vec<Path>| paths.iter().map(Path::to_string).collect())
+        let breaks =
+            found.changes.into_iter().filter(|change| change.proof.is_some()).map(|change| change.path).collect();
+        [breaks, found.null_swaps, found.unseen].map(|paths: Vec<Path>| paths.iter().map(Path::to_string).collect())
     }
 
     #[test]

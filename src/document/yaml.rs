@@ -15,24 +15,14 @@ const MAX_DEPTH: usize = 100;
 /// What aliases may add to a file, in values and sixteenths of their text.
 const MAX_REPEATED: usize = 1_000_000;
 
-pub(super) const QUOTES: [(char, char); 9] = [
-    ('"', '"'),
-    ('\'', '\''),
-    ('“', '”'),
-    ('‘', '’'),
-    ('„', '“'),
-    ('”', '”'),
-    ('“', '"'),
-    ('"', '”'),
-    ('«', '»'),
-];
+pub(crate) const QUOTES: [(char, char); 9] =
+    [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('„', '“'), ('”', '”'), ('“', '"'), ('"', '”'), ('«', '»')];
 
 type Failure = (Place, String);
 
 /// `text` starts at `start`. `None` means that it holds no value.
-pub(super) fn parse(text: &str, start: &Place) -> Result<Option<Node>, Failure> {
-    let mut builder =
-        Builder { events: Parser::new_from_str(text), start, anchors: HashMap::new(), repeated: 0 };
+pub(crate) fn parse(text: &str, start: &Place) -> Result<Option<Node>, Failure> {
+    let mut builder = Builder { events: Parser::new_from_str(text), start, anchors: HashMap::new(), repeated: 0 };
     let mut document = None;
     loop {
         match builder.next()? {
@@ -43,16 +33,13 @@ pub(super) fn parse(text: &str, start: &Place) -> Result<Option<Node>, Failure> 
                     "a file holds one YAML document, and this starts another".into(),
                 ));
             }
-            (
-                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing,
-                _,
-            ) => {}
+            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
             event => document = Some(builder.node(event, 0)?),
         }
     }
 }
 
-pub(super) fn parse_or_report(text: &str, start: &Place, mistakes: &Mistakes) -> Node {
+pub(crate) fn parse_or_report(text: &str, start: &Place, mistakes: &Mistakes) -> Node {
     let node = parse(text, start).unwrap_or_else(|(place, message)| {
         mistakes.note(&place, message);
         Some(Node { place, kind: Kind::Broken })
@@ -71,9 +58,7 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn place(&self, marker: Marker) -> Place {
         let first_column = if marker.line() == 1 { self.start.column } else { 1 };
-        self.start
-            .file
-            .place(self.start.line + marker.line().saturating_sub(1), first_column + marker.col())
+        self.start.file.place(self.start.line + marker.line().saturating_sub(1), first_column + marker.col())
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Span), Failure> {
@@ -83,13 +68,11 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Result<Node, Failure> {
         let place = self.place(span.start);
-        let too_deep =
-            || Err((place.clone(), format!("this is nested over the limit of {MAX_DEPTH} levels")));
+        let too_deep = || Err((place.clone(), format!("this is nested over the limit of {MAX_DEPTH} levels")));
         let (kind, anchor) = match event {
             _ if depth > MAX_DEPTH => return too_deep(),
             Event::Scalar(text, style, anchor, tag) => {
-                let is_text =
-                    style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
+                let is_text = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
                 // The parser spells a missing value as `~`.
                 let text = if span.is_empty() && !is_text { "" } else { &text };
                 (if is_text { Node::text(&place, text) } else { plain(&place, text) }.kind, anchor)
@@ -106,10 +89,7 @@ impl<'a> Builder<'a> {
                 }
                 self.repeated += self.anchors[&anchor].1.0;
                 if self.repeated > MAX_REPEATED {
-                    return Err((
-                        place,
-                        format!("aliases repeat over the limit of {MAX_REPEATED} values"),
-                    ));
+                    return Err((place, format!("aliases repeat over the limit of {MAX_REPEATED} values")));
                 }
                 return Ok(node.clone());
             }
@@ -152,10 +132,7 @@ fn measure(node: &Node) -> (usize, usize) {
         _ => Vec::new(),
     };
     let own = (1 + node.spelling().len() / 16, 0);
-    children
-        .into_iter()
-        .map(measure)
-        .fold(own, |(size, depth), inner| (size + inner.0, depth.max(inner.1 + 1)))
+    children.into_iter().map(measure).fold(own, |(size, depth), inner| (size + inner.0, depth.max(inner.1 + 1)))
 }
 
 /// Keys and values in turn, made into entries. Those under `<<` count where no others do.
@@ -164,14 +141,14 @@ fn pairs(children: Vec<Node>) -> Result<Vec<(Node, Node)>, Failure> {
     let mut children = children.into_iter();
     while let Some((key, value)) = children.next().zip(children.next()) {
         if !matches!(key.kind, Kind::Scalar(..)) {
-            return Err((
-                key.place,
-                "a key must be text; put a value that starts with '{' in quotes".into(),
-            ));
+            return Err((key.place, "a key must be text; put a value that starts with '{' in quotes".into()));
         } else if key.spelling() == "<<" {
-            merged.extend(value.items().iter().flat_map(|map| {
-                if let Kind::Map(entries) = &map.kind { entries.clone() } else { Vec::new() }
-            }));
+            merged.extend(
+                value
+                    .items()
+                    .iter()
+                    .flat_map(|map| if let Kind::Map(entries) = &map.kind { entries.clone() } else { Vec::new() }),
+            );
         } else if keys.insert(key.spelling().to_owned()) {
             entries.push((key, value));
         } else {
@@ -197,7 +174,7 @@ fn plain(place: &Place, text: &str) -> Node {
 }
 
 /// What stands between a pair of quotes, if they are around the whole text.
-pub(super) fn unquoted(text: &str) -> Option<&str> {
+pub(crate) fn unquoted(text: &str) -> Option<&str> {
     QUOTES.iter().find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close))
 }
 
@@ -212,13 +189,12 @@ fn number(text: &str) -> Option<Value> {
     format!("{sign}{zero}{digits}").parse().ok().map(Value::Number)
 }
 
-pub(super) fn parse_json(file: &Rc<SourceFile>, mistakes: &Mistakes) -> Node {
+pub(crate) fn parse_json(file: &Rc<SourceFile>, mistakes: &Mistakes) -> Node {
     let text = file.lines.join("\n");
     let mut json = Json { file, text: &text, offset: 0, line: 1, column: 1 };
     let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
-    let parsed = parsed.map_err(|error| {
-        (json.place(error.range().start), format!("this is not valid JSON: {}", error.kind()))
-    });
+    let parsed =
+        parsed.map_err(|error| (json.place(error.range().start), format!("this is not valid JSON: {}", error.kind())));
     let node = parsed.and_then(|parsed| parsed.value.map(|value| json.node(&value, 0)).transpose());
     let node = node.unwrap_or_else(|(place, message)| {
         mistakes.note(&place, message);
@@ -250,24 +226,16 @@ impl Json<'_> {
         let place = self.place(value.start());
         let kind = match value {
             _ if depth > MAX_DEPTH => {
-                return Err((
-                    place,
-                    format!("this is nested over the limit of {MAX_DEPTH} levels"),
-                ));
+                return Err((place, format!("this is nested over the limit of {MAX_DEPTH} levels")));
             }
             ast::Value::StringLit(text) => return Ok(Node::text(&place, &text.value)),
-            ast::Value::Array(array) => Kind::List(
-                array
-                    .elements
-                    .iter()
-                    .map(|item| self.node(item, depth + 1))
-                    .collect::<Result<_, _>>()?,
-            ),
+            ast::Value::Array(array) => {
+                Kind::List(array.elements.iter().map(|item| self.node(item, depth + 1)).collect::<Result<_, _>>()?)
+            }
             ast::Value::Object(object) => {
                 let mut children = Vec::new();
                 for property in &object.properties {
-                    children
-                        .push(Node::text(&self.place(property.start()), property.name.as_str()));
+                    children.push(Node::text(&self.place(property.start()), property.name.as_str()));
                     children.push(self.node(&property.value, depth + 1)?);
                 }
                 Kind::Map(pairs(children)?)

@@ -1,0 +1,133 @@
+//! Carries out an agent's calls in turn, and writes each to the audit log.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::check::{Engine, Recorded};
+use crate::error::Result;
+use crate::project::{Basis, Project, files};
+use crate::report::{Format, Layout, Notice, Report};
+use crate::status::{self, Status};
+
+const AUDIT_LOG: &str = "audit.jsonl";
+
+pub(super) struct Job {
+    pub(super) tool: String,
+    /// It is only to be logged.
+    pub(super) is_refused: bool,
+    pub(super) reply: oneshot::Sender<Value>,
+    pub(super) progress: watch::Sender<String>,
+}
+
+pub(super) struct Worker<'a> {
+    config: Option<&'a Path>,
+    /// As it was at the start, for a log that a broken settings file cannot stop.
+    first: Option<Project>,
+    /// The files that decide a verdict, as they were at the start.
+    originals: BTreeMap<PathBuf, Option<String>>,
+}
+
+fn contents(project: &Project, path: &Path) -> Option<String> {
+    project.source.read_leniently(path).ok()?.map(|text| text.replace("\r\n", "\n"))
+}
+
+fn deciding_files(project: &Project) -> BTreeMap<PathBuf, Option<String>> {
+    status::deciding_files(project).into_iter().map(|path| (path.clone(), contents(project, &path))).collect()
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(config: Option<&'a Path>, first: Option<Project>) -> Self {
+        Self { config, originals: first.as_ref().map(deciding_files).unwrap_or_default(), first }
+    }
+
+    pub(super) async fn run(&self, mut queue: mpsc::UnboundedReceiver<Job>) {
+        while let Some(Job { tool, is_refused, mut reply, progress }) = queue.recv().await {
+            let started = Instant::now();
+            let tell = |stage: &str| drop(progress.send(stage.to_owned()));
+            let payload = tokio::select! {
+                biased;
+                () = async {}, if is_refused => json!({ "status": "refused" }),
+                () = reply.closed() => json!({ "status": "cancelled" }),
+                payload = self.call(&tool, &tell) => payload,
+            };
+            self.audit(json!({ "timestamp": format!("{:.3}", jiff::Timestamp::now()), "tool": tool, "status": payload["status"], "durationMs": started.elapsed().as_millis() }));
+            let _ = reply.send(payload);
+        }
+    }
+
+    async fn call(&self, tool: &str, progress: &dyn Fn(&str)) -> Value {
+        let engine = Engine { server: Default::default(), app: Default::default(), progress, log: &|_| {} };
+        let project = Project::load(self.config);
+        match tool {
+            "check" => {
+                let mut report = Report::new(Layout::Check);
+                let outcome =
+                    async { self.check(&engine, project.as_ref().map_err(Clone::clone)?, &mut report).await }.await;
+                report.errors.extend(outcome.err());
+                project.iter().for_each(|project| status::remember(project, &report));
+                report.render(Format::Json, true).parse().unwrap_or_default()
+            }
+            "status" => project
+                .and_then(|project| Status::of(&project))
+                .map_or_else(|error| json!({ "status": "error", "error": error.cause }), |status| json!(status)),
+            _ => {
+                let mut recorded = Recorded::default();
+                let outcome = async { engine.snapshot(&project?, &mut recorded).await }.await;
+                recorded.to_json(&outcome)
+            }
+        }
+    }
+
+    /// An agent can edit files, so a pass that rests on edited ones says so.
+    async fn check(&self, engine: &Engine<'_>, project: &Project, report: &mut Report) -> Result<()> {
+        let committed = Basis::new(project, Some("HEAD"), false).ok().and_then(|basis| basis.base);
+        let now = deciding_files(project);
+        for path in now.keys().chain(self.originals.keys().filter(|path| !now.contains_key(*path))) {
+            let (reference, when) = match committed.as_ref().and_then(|committed| contents(committed, path)) {
+                Some(text) => (Some(text), "the last commit"),
+                None => (self.originals.get(path).cloned().flatten(), "when this server started"),
+            };
+            if reference.is_some() && reference != contents(project, path) {
+                report.notice(
+                    Notice::CHANGED,
+                    format!(
+                        "{} differs from {when}; tell the user, since it decides what passes",
+                        files::display(path)
+                    ),
+                );
+            }
+        }
+        engine.check(&Basis::new(project, None, false)?, None, report).await
+    }
+
+    fn audit(&self, entry: Value) {
+        let Some(project) = &self
+            .first
+            .as_ref()
+            .map_or_else(
+                || Project::load(self.config).ok().map(|project| project.root),
+                |first| Some(first.root.clone()),
+            )
+            .or_else(|| std::env::current_dir().ok())
+        else {
+            return;
+        };
+        let appended = crate::project::state_folder(project)
+            .map_err(|error| std::io::Error::other(error.cause))
+            .and_then(|folder| {
+                std::fs::File::options()
+                    .create(true)
+                    .append(true)
+                    .open(folder.join(AUDIT_LOG))?
+                    .write_all(format!("{entry}\n").as_bytes())
+            });
+        if let Err(cause) = appended {
+            let _ = writeln!(std::io::stderr(), "warning: {AUDIT_LOG} cannot be written: {cause}");
+        }
+    }
+}

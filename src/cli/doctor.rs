@@ -1,0 +1,39 @@
+use serde_json::json;
+
+use super::flags::WaitArgs;
+use super::{Context, Exit};
+use crate::doctor::{Checkup, examine};
+use crate::error::Result;
+use crate::project::Project;
+use crate::report::text::{self, DIM, GREEN, RED, paint};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    waits: WaitArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let checkups = examine(Project::load(context.config.as_deref()), &args.waits.flags(context)).await;
+    let is_well = checkups.iter().all(|checkup| checkup.ok);
+    context.console.print(&if args.json {
+        text::json(&json!({ "ok": is_well, "checks": checkups }))
+    } else {
+        checkups.iter().map(describe).collect()
+    })?;
+    Ok(if is_well { Exit::Passed } else { Exit::Broke })
+}
+
+fn describe(Checkup { name, ok, message, next }: &Checkup) -> String {
+    let indent = " ".repeat(13);
+    let next =
+        next.as_ref().map_or(String::new(), |next| format!("{indent}{} {}\n", paint(DIM, "next:"), text::line(next)));
+    format!(
+        "{} {name:<10}{}\n{next}",
+        if *ok { paint(GREEN, "OK") } else { paint(RED, "X ") },
+        text::block(message).replace('\n', &format!("\n{indent}"))
+    )
+}

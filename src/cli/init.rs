@@ -1,0 +1,81 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::flags::AppArgs;
+use super::{Context, Exit};
+use crate::error::{Error, Result};
+use crate::guard::{discover, init};
+use crate::project::{Project, files};
+use crate::report::text::{self, BOLD, line, paint};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Show what was found, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print what was found as JSON
+    #[arg(long)]
+    json: bool,
+    /// Take the routes from this OpenAPI file
+    #[arg(long, value_name = "FILE")]
+    openapi: Option<PathBuf>,
+    /// The command that runs the tests, in place of the one that is found
+    #[arg(long, value_name = "COMMAND")]
+    test_command: Option<String>,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<Exit> {
+    if context.config.is_some() {
+        return Err(Error::new("init writes trapline.toml in the current folder").next("leave out --config"));
+    }
+    let project = Project::here()?;
+    let (mut stack, routes) = discover::project(&project.root, args.openapi.as_deref())?;
+    let app = args.app.flags();
+    (stack.app_url, stack.app_start) = (app.url.or(stack.app_url), app.start.or(stack.app_start));
+    stack.test_command = args.test_command.or(stack.test_command);
+    let settings = init::settings(&project, &stack, &routes)?;
+    let written = if args.dry_run { Vec::new() } else { init::write(&project, &settings)? };
+    let written: Vec<_> = written.iter().map(|path| files::display(path)).collect();
+    let (enabled, skipped): (Vec<_>, Vec<_>) = routes.iter().partition(|route| route.reason_to_skip().is_none());
+
+    if args.json {
+        let mut found = json!(stack);
+        found["routes"] = json!(routes);
+        found["skipped"] = skipped
+            .iter()
+            .map(|route| json!({ "method": route.method, "path": route.path, "reason": route.reason_to_skip() }))
+            .collect();
+        found["written"] = json!(written);
+        return context.console.print(&text::json(&found)).map(|()| Exit::Passed);
+    }
+    let rows = [
+        ("Packages", stack.package_manager.map(str::to_owned)),
+        ("Framework", stack.framework.map(str::to_owned)),
+        ("Tests", stack.test_command.clone()),
+        (
+            "App",
+            stack
+                .app_url
+                .map(|url| stack.app_start.iter().fold(url, |url, start| format!("{url}, started by {start}"))),
+        ),
+        ("Routes", (!routes.is_empty()).then(|| format!("{} switched on, {} skipped", enabled.len(), skipped.len()))),
+        ("MCP server", stack.mcp_server.clone()),
+    ];
+    let rows: String =
+        rows.into_iter().filter_map(|(name, row)| Some(format!("  {name:<12}{}\n", line(&row?)))).collect();
+    let has_work = stack.test_command.is_some() || stack.mcp_server.is_some() || !enabled.is_empty();
+    let found = format!(
+        "{}\n{}",
+        paint(BOLD, "Found:"),
+        if rows.is_empty() { "  nothing that Trapline knows\n" } else { &rows }
+    );
+    context.console.print(&match has_work {
+        _ if args.dry_run => format!("{found}\n{}\n{}", paint(BOLD, "trapline.toml would be:"), text::block(&settings)),
+        true => format!("{found}\nWrote {}.\n\n{}\n  Look over trapline.toml. Then, while the project works, run:\n  trapline snapshot\n", written.join(" and "), paint(BOLD, "Next:")),
+        false => format!("{found}\nWrote {}.\n\n{}\n  Add [tests] command, [app] routes or [server] command to trapline.toml.\n", written.join(" and "), paint(BOLD, "Next:")),
+    })?;
+    Ok(Exit::Passed)
+}

@@ -1,0 +1,39 @@
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::report::text::{self, counted, line};
+use crate::status::Status;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(args: &Args, context: &Context) -> Result<Exit> {
+    let status = Status::of(&context.project()?)?;
+    context.console.print(&if args.json { text::json(&status) } else { describe(&status) })?;
+    Ok(Exit::Passed)
+}
+
+fn describe(status: &Status) -> String {
+    let mut rows =
+        vec![("Settings", Some(status.settings.join(", ")).filter(|files| !files.is_empty()).unwrap_or("none".into()))];
+    rows.extend(status.baselines.iter().map(|baseline| {
+        ("Baseline", format!("{}: {}", baseline.file, baseline.holds.as_deref().unwrap_or("not recorded")))
+    }));
+    rows.extend((!status.suites.is_empty()).then(|| ("Suites", counted(status.suites.len(), "file"))));
+    rows.extend(
+        (!status.changed_files.is_empty())
+            .then(|| ("Changed", format!("{} since the snapshot", counted(status.changed_files.len(), "file")))),
+    );
+    rows.push(("Hook", status.hook.to_owned()));
+    rows.extend(status.last_check.iter().map(|last| ("Last check", format!("{} at {}", last.status, last.at))));
+    let next = match status.status {
+        "not_set_up" => "init",
+        "no_baseline" => "snapshot",
+        _ => "check",
+    };
+    rows.iter().map(|(name, row)| format!("{name:<12}{}\n", line(row))).collect::<String>()
+        + &format!("\nNext: trapline {next}\n")
+}

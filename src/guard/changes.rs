@@ -1,0 +1,98 @@
+//! The files that changed since the snapshot, and what they say of a regression.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use super::discover;
+use super::snapshot::Snapshot;
+use crate::project::{Project, Source, git};
+use crate::report::{Finding, GuardSummary, Location, Origin};
+
+/// Holds the commit at the latest `snapshot` on this machine. Its own time is that of the snapshot.
+const MARKER: &str = "recorded-at";
+
+pub(super) fn head(root: &Path) -> String {
+    git::lines(root, &["rev-parse", "HEAD"]).ok().and_then(|mut lines| lines.pop()).unwrap_or_default()
+}
+
+pub(super) fn mark(project: &Project, commit: &str) {
+    // Without it, files are compared with the snapshot's commit alone.
+    let _ = project.write_state(MARKER, commit);
+}
+
+/// Those that differ from the snapshot's commit, less those that already did when it was taken.
+pub(crate) fn changed_files(project: &Project, snapshot: &Snapshot) -> Vec<String> {
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let marker = project.state_path(MARKER);
+    let since = modified(&marker).filter(|time| Some(*time) >= modified(&Snapshot::path(project)));
+    let commit =
+        since.and_then(|_| Source::WorkTree.read(&marker).ok()?).unwrap_or_else(|| snapshot.git_commit.clone());
+    let is_hash = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let by_git = || {
+        let changed =
+            git::lines(&project.root, &["diff", "--name-only", "--relative", "--no-renames", &commit, "--"]).ok()?;
+        Some([changed, git::lines(&project.root, &["ls-files", "--others", "--exclude-standard"]).ok()?].concat())
+    };
+    let candidates =
+        is_hash.then(by_git).flatten().or_else(|| since.map(|_| discover::files(&project.root))).unwrap_or_default();
+    let is_newer =
+        |file: &String| since.zip(modified(&project.root.join(file))).is_none_or(|(since, time)| time >= since);
+    let is_generated = |file: &String| {
+        file.split('/').any(|part| {
+            matches!(part, ".trapline" | ".regressguard" | "node_modules" | "__pycache__" | ".next" | ".pytest_cache")
+        })
+    };
+    candidates
+        .into_iter()
+        .filter(|file| !is_generated(file) && is_newer(file))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
+}
+
+/// Gives each broken route the file that declares it, and the summary a cause where there is evidence of one.
+pub(super) fn explain(project: &Project, snapshot: &Snapshot, findings: &mut [Finding], summary: &mut GuardSummary) {
+    let mut broken: Vec<_> = findings.iter_mut().filter(|finding| finding.breaks()).collect();
+    if broken.is_empty() {
+        return;
+    }
+    let changed = changed_files(project, snapshot);
+    let declared = if broken.iter().any(|finding| finding.origin != Origin::Tests) {
+        discover::in_source(&project.root).routes
+    } else {
+        Vec::new()
+    };
+    let mut suspects = BTreeSet::new();
+    for finding in &mut broken {
+        let route = finding.subject.name.split_once(' ').filter(|_| finding.origin != Origin::Tests);
+        let site = route.and_then(|(method, path)| {
+            discover::declaring(&declared, method, path.split([' ', '?']).next().unwrap_or(path))
+        });
+        finding.location = site.map(|route| Location { file: route.file.clone(), line: route.line });
+        let own = finding.location.iter().map(|location| &location.file).filter(|file| changed.contains(file));
+        suspects.extend(own.clone().cloned());
+        let files: Vec<_> = own
+            .clone()
+            .chain(changed.iter().filter(|file| own.clone().all(|own| own != *file)))
+            .take(10)
+            .map(String::as_str)
+            .collect();
+        finding.hint = (!files.is_empty()).then(|| format!("Changed since the snapshot: {}", files.join(", ")));
+    }
+
+    let mut refusals: HashMap<&str, usize> = HashMap::new();
+    for finding in broken.iter().filter(|finding| finding.origin == Origin::Status) {
+        let is_refusal = finding.guard.as_ref().is_some_and(|detail| detail.after == 401 || detail.after == 403);
+        let how =
+            finding.details.split_once(", a ").map(|(_, redirect)| redirect).or(is_refusal.then_some("401 or 403"));
+        how.into_iter().for_each(|how| *refusals.entry(how).or_default() += 1);
+    }
+    summary.likely_cause = match refusals.into_iter().max_by_key(|&(how, count)| (count, how)) {
+        Some((how, count @ 2..)) => Some(format!(
+            "{count} routes turned to a {how} together, so the credentials in [app] auth may be wrong or expired."
+        )),
+        _ if suspects.is_empty() => None,
+        _ => Some(format!("A file that declares a broken route has changed: {}", Vec::from_iter(suspects).join(", "))),
+    };
+    summary.changed_files = changed;
+}

@@ -1,0 +1,449 @@
+//! Walks through a program as it would run, knowing only texts, lists, objects and routers.
+//!
+//! That is what follows a router through factories, loops and imports under other names. Every
+//! branch is taken, no request handler is entered, and the work is bounded.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::modules::Modules;
+use super::routers::Router;
+use super::syntax::{Call, Expr, Function, Pattern};
+use super::value::{Arguments, Closure, FIELDS, Scope, Site, Value};
+
+/// For each file that is started from, with all that it imports.
+const STEPS: usize = 2_000_000;
+const MAX_NESTING: usize = 2_000;
+const MAX_SIZE: usize = 10_000;
+
+pub(super) struct Interpreter<'a> {
+    pub(super) modules: Modules<'a>,
+    pub(super) loaded: HashMap<Rc<str>, Rc<Scope>>,
+    pub(super) routers: Vec<Router>,
+    pub(super) port: Option<u16>,
+    /// What `django.conf.settings` stands for.
+    pub(super) django_settings: Option<Rc<Scope>>,
+    called: HashSet<*const Function>,
+    running: Vec<*const Function>,
+    steps: usize,
+    nesting: usize,
+}
+
+struct Frame {
+    scope: Rc<Scope>,
+    file: Rc<str>,
+    returned: Value,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn new(modules: Modules<'a>) -> Self {
+        Self {
+            modules,
+            loaded: HashMap::new(),
+            routers: Vec::new(),
+            port: None,
+            django_settings: None,
+            called: HashSet::new(),
+            running: Vec::new(),
+            steps: 0,
+            nesting: 0,
+        }
+    }
+
+    pub(super) fn start_from(&mut self, file: &str) -> Rc<Scope> {
+        self.steps = STEPS;
+        self.load(file.into())
+    }
+
+    /// Calls the functions of a file that nothing has called, such as an app's factory.
+    pub(super) fn call_the_rest(&mut self, file: &str) {
+        let scope = self.start_from(file);
+        let exported = scope.get("module").unwrap_or_default().get("exports");
+        let members = [Some(&scope), exported.scope()]
+            .into_iter()
+            .flatten()
+            .flat_map(|scope| scope.entries())
+            .map(|(_, value)| value);
+        for value in members.chain([exported.clone()]).collect::<Vec<_>>() {
+            if let Value::Closure(closure) = &value
+                && *closure.file == *file
+                && !self.called.contains(&Rc::as_ptr(&closure.function))
+            {
+                let assumed = closure.function.parameters.iter().map(|(pattern, _)| match pattern {
+                    Pattern::Declare(name) if matches!(name.as_str(), "app" | "router") => self.assumed_router(file),
+                    _ => Value::Unknown,
+                });
+                let arguments = Arguments {
+                    positional: assumed.collect(),
+                    keywords: Vec::new(),
+                    site: Site { file: file.into(), line: 1 },
+                };
+                self.apply(&value, arguments);
+            }
+        }
+    }
+
+    pub(super) fn load(&mut self, file: Rc<str>) -> Rc<Scope> {
+        if let Some(scope) = self.loaded.get(&file) {
+            return Rc::clone(scope);
+        }
+        let scope = Rc::new(Scope::default());
+        self.loaded.insert(Rc::clone(&file), Rc::clone(&scope));
+        if !file.ends_with(".py") {
+            let (module, exports) = (Rc::new(Scope::default()), Value::Object(Rc::default()));
+            module.set("exports", exports.clone());
+            scope.set("module", Value::Object(module));
+            scope.set("exports", exports);
+            scope.set(
+                "__dirname",
+                format!("/{}", file.rsplit_once('/').map_or("", |(folder, _)| folder)).as_str().into(),
+            );
+        }
+        let program = self.modules.parse(&file);
+        self.eval(&program, &mut Frame { scope: Rc::clone(&scope), file, returned: Value::Unknown });
+        self.modules.keep(program);
+        scope
+    }
+
+    pub(super) fn import(&mut self, name: &str, from: &str) -> Value {
+        if from.ends_with(".py") {
+            return self
+                .modules
+                .python(name, from)
+                .map_or(Value::External(name.into()), |path| self.python_module(path));
+        }
+        match self.modules.javascript(name, from) {
+            Some(file) => self.load(file.into()).get("module").unwrap_or_default().get("exports"),
+            None => Value::External(name.trim_start_matches("node:").into()),
+        }
+    }
+
+    fn python_module(&mut self, path: String) -> Value {
+        if let Some(file) = self.modules.python_file(&path) {
+            self.load(file.into());
+        }
+        Value::Module(path.into())
+    }
+
+    /// The variables of a module, or the members of an object.
+    fn scope_of(&mut self, value: &Value) -> Option<Rc<Scope>> {
+        match value {
+            Value::Module(path) => self.modules.python_file(path).map(|file| self.load(file.into())),
+            other => other.scope().cloned(),
+        }
+    }
+
+    pub(super) fn member(&mut self, object: &Value, name: &str) -> Value {
+        let found = match object {
+            Value::External(library) if &**library == "django.conf.settings" => {
+                self.django_settings.as_ref().and_then(|settings| settings.get(name))
+            }
+            Value::External(_) if name == "default" => Some(object.clone()),
+            Value::External(library) => Some(Value::External(format!("{library}.{name}").into())),
+            Value::List(items) => name.parse().ok().and_then(|index: usize| items.borrow().get(index).cloned()),
+            Value::Router(_) if matches!(name, "urls" | "router") => Some(object.clone()),
+            Value::Text(_) if name == "value" => Some(object.clone()),
+            _ => self.scope_of(object).and_then(|scope| scope.get(name)),
+        };
+        match (found, object) {
+            (Some(Value::Closure(method)), Value::Object(_) | Value::Class(_)) if !method.this.is_known() => {
+                Value::Closure(Rc::new(Closure {
+                    function: Rc::clone(&method.function),
+                    scope: Rc::clone(&method.scope),
+                    file: Rc::clone(&method.file),
+                    this: object.clone(),
+                }))
+            }
+            (Some(found), _) => found,
+            (None, Value::Module(package)) => {
+                let path = format!("{package}/{name}").trim_start_matches('/').to_owned();
+                if self.modules.is_python_module(&path) { self.python_module(path) } else { Value::Unknown }
+            }
+            // What CommonJS exports is also its default export.
+            (None, _) if name == "default" => object.clone(),
+            (None, _) => Value::Unknown,
+        }
+    }
+
+    fn eval(&mut self, expr: &Expr, frame: &mut Frame) -> Value {
+        if self.steps == 0 || self.nesting > MAX_NESTING {
+            return Value::Unknown;
+        }
+        (self.steps, self.nesting) = (self.steps - 1, self.nesting + 1);
+        let value = self.step(expr, frame);
+        self.nesting -= 1;
+        value
+    }
+
+    fn eval_all(&mut self, exprs: &[Expr], frame: &mut Frame) -> Vec<Value> {
+        let mut values = Vec::new();
+        for expr in exprs {
+            match expr {
+                Expr::Spread(inner) => values.extend(self.eval(inner, frame).items().into_iter().take(MAX_SIZE)),
+                _ => values.push(self.eval(expr, frame)),
+            }
+        }
+        values
+    }
+
+    fn step(&mut self, expr: &Expr, frame: &mut Frame) -> Value {
+        match expr {
+            Expr::Unknown | Expr::Spread(_) => Value::Unknown,
+            Expr::Text(text) => text.as_str().into(),
+            Expr::Flag(flag) => Value::Flag(*flag),
+            Expr::Concat(parts) => concat(&self.eval_all(parts, frame)),
+            Expr::Name(name) => frame.scope.get(name).unwrap_or_else(|| Value::External(name.as_str().into())),
+            Expr::Member(object, key) => match (self.eval(object, frame), self.eval(key, frame)) {
+                // A generic base, as in `View[User]`.
+                (class @ (Value::Class(_) | Value::External(_)), Value::Class(_) | Value::External(_)) => class,
+                (object, key) => key.text().map_or(Value::Unknown, |name| self.member(&object, name)),
+            },
+            Expr::Call(call) => self.call(call, frame),
+            Expr::List(items) => Value::list(self.eval_all(items, frame)),
+            Expr::Object(entries) => {
+                let object = Rc::new(Scope::default());
+                for (key, value) in entries {
+                    match (key, self.eval(value, frame)) {
+                        (Some(key), value) => object.set(key, value),
+                        (None, spread) => spread
+                            .scope()
+                            .iter()
+                            .flat_map(|scope| scope.entries())
+                            .for_each(|(key, value)| object.set(&key, value)),
+                    }
+                }
+                Value::Object(object)
+            }
+            Expr::Function(function) => Value::Closure(Rc::new(Closure {
+                function: Rc::clone(function),
+                scope: Rc::clone(&frame.scope),
+                file: Rc::clone(&frame.file),
+                this: Value::Unknown,
+            })),
+            Expr::Class(bases, body) => {
+                let mut inner = Frame {
+                    scope: Scope::inside(Value::Object(Rc::clone(&frame.scope))),
+                    file: Rc::clone(&frame.file),
+                    returned: Value::Unknown,
+                };
+                self.eval(body, &mut inner);
+                // Methods close over this scope, and must not find each other in it as variables.
+                let members = inner.scope.members.take();
+                Value::Class(Rc::new(Scope { members: members.into(), parents: self.eval_all(bases, frame) }))
+            }
+            Expr::Either(options) => {
+                self.eval_all(options, frame).into_iter().find(Value::is_known).unwrap_or_default()
+            }
+            Expr::Sequence(parts) => self.eval_all(parts, frame).pop().unwrap_or_default(),
+            Expr::Import(name) => {
+                self.eval(name, frame).text().map_or(Value::Unknown, |name| self.import(name, &frame.file))
+            }
+            Expr::Assign(pattern, value) => {
+                let value = self.eval(value, frame);
+                self.bind(pattern, value.clone(), frame);
+                value
+            }
+            Expr::For(pattern, list, body) => {
+                let items = self.eval(list, frame).items();
+                let turns = items.into_iter().map(|item| {
+                    if let Pattern::Declare(name) = pattern {
+                        frame.scope.members.borrow_mut().remove(name);
+                    }
+                    self.bind(pattern, item, frame);
+                    self.eval(body, frame)
+                });
+                Value::list(turns.collect())
+            }
+            Expr::Return(value) => {
+                let value = self.eval(value, frame);
+                // An early return mostly gives up, so a router from a later one is worth more.
+                if !frame.returned.is_known()
+                    || (matches!(value, Value::Router(_)) && !matches!(frame.returned, Value::Router(_)))
+                {
+                    frame.returned = value;
+                }
+                Value::Unknown
+            }
+        }
+    }
+
+    fn bind(&mut self, pattern: &Pattern, value: Value, frame: &mut Frame) {
+        match pattern {
+            Pattern::Nothing => {}
+            Pattern::Declare(name) => frame.scope.set(name, value),
+            Pattern::Update(name) => frame
+                .scope
+                .lineage()
+                .iter()
+                .find(|scope| scope.members.borrow().contains_key(name))
+                .unwrap_or(&frame.scope)
+                .set(name, value),
+            Pattern::Member(object, name) => {
+                if let Some(scope) = self.eval(object, frame).scope() {
+                    scope.set(name, value);
+                }
+            }
+            Pattern::Object(entries) => entries.iter().for_each(|(key, inner)| {
+                let member = self.member(&value, key);
+                self.bind(inner, member, frame);
+            }),
+            Pattern::List(patterns) => {
+                patterns.iter().zip(value.items()).for_each(|(inner, item)| self.bind(inner, item, frame))
+            }
+            Pattern::All(target) => {
+                let target = target
+                    .as_ref()
+                    .map_or(Some(Rc::clone(&frame.scope)), |target| self.eval(target, frame).scope().cloned());
+                for (target, source) in target.zip(self.scope_of(&value)).iter() {
+                    source
+                        .entries()
+                        .into_iter()
+                        .filter(|(name, _)| name != "default")
+                        .for_each(|(name, member)| target.set(&name, member));
+                }
+            }
+        }
+    }
+
+    fn call(&mut self, call: &Call, frame: &mut Frame) -> Value {
+        let (receiver, method) = match &call.callee {
+            Expr::Member(object, key) => (self.eval(object, frame), Some(self.eval(key, frame))),
+            callee => (self.eval(callee, frame), None),
+        };
+        let mut arguments = Arguments {
+            positional: self.eval_all(&call.arguments, frame),
+            keywords: Vec::new(),
+            site: Site { file: Rc::clone(&frame.file), line: call.line },
+        };
+        for (name, value) in &call.keywords {
+            match self.eval(value, frame) {
+                spread if name.is_empty() => {
+                    arguments.keywords.extend(spread.scope().iter().flat_map(|scope| scope.entries()))
+                }
+                value => arguments.keywords.push((name.clone(), value)),
+            }
+        }
+        let Some(method) = method else { return self.apply(&receiver, arguments) };
+        let method = method.text().unwrap_or_default();
+        if let Some(result) = self
+            .router_method(&receiver, method, &arguments)
+            .or_else(|| self.view_method(&receiver, method, &arguments))
+            .or_else(|| self.builtin_method(&receiver, method, &arguments))
+        {
+            return result;
+        }
+        let callee = self.member(&receiver, method);
+        self.apply(&callee, arguments)
+    }
+
+    pub(super) fn apply(&mut self, callee: &Value, arguments: Arguments) -> Value {
+        let first = arguments.get(0, "");
+        let is_python = arguments.site.file.ends_with(".py");
+        // What a Python decorator or wrapper makes of a view or an app still serves the same paths.
+        let wrapped = Some(first.clone()).filter(|first| {
+            matches!(first, Value::Router(_) | Value::View(_))
+                || (is_python && matches!(first, Value::Closure(_) | Value::Class(_)))
+        });
+        match callee {
+            Value::Closure(closure) => {
+                let result = self.run(closure, arguments);
+                wrapped
+                    .filter(|_| is_python && matches!(result, Value::Unknown | Value::External(_) | Value::Closure(_)))
+                    .unwrap_or(result)
+            }
+            Value::Class(class) => {
+                let instance = Value::Object(Scope::inside(callee.clone()));
+                // A subclass of a library's router is that router.
+                let bases: Vec<_> = class.lineage().iter().flat_map(|scope| scope.parents.clone()).collect();
+                if let Some(router) = bases.iter().find_map(|base| {
+                    if let Value::External(name) = base { self.new_router(name, &arguments) } else { None }
+                }) {
+                    return router;
+                }
+                for scope in class.lineage().iter().rev() {
+                    for name in [FIELDS, "constructor", "__init__"] {
+                        let method = scope.members.borrow().get(name).cloned();
+                        if let Some(Value::Closure(method)) = method {
+                            self.run(
+                                &Closure {
+                                    function: Rc::clone(&method.function),
+                                    scope: Rc::clone(&method.scope),
+                                    file: Rc::clone(&method.file),
+                                    this: instance.clone(),
+                                },
+                                arguments.clone(),
+                            );
+                        }
+                    }
+                }
+                instance
+            }
+            Value::Decorator(decorator) => self.decorate(&decorator.0, &decorator.1, &decorator.2, first),
+            _ => {
+                let name = if let Value::External(name) = callee { &**name } else { "" };
+                if let Some(result) = self
+                    .new_router(name, &arguments)
+                    .or_else(|| self.django_function(name, &arguments))
+                    .or_else(|| self.builtin_function(name, &arguments))
+                {
+                    return result;
+                }
+                // A library may call back, as `connect().then(() => app.use(…))` does.
+                for callback in
+                    arguments.positional.iter().filter(|argument| !is_python && matches!(argument, Value::Closure(_)))
+                {
+                    self.apply(callback, arguments.with(Vec::new()));
+                }
+                wrapped.unwrap_or_default()
+            }
+        }
+    }
+
+    /// Marks a function as a handler, which is not run.
+    pub(super) fn pass_over(&mut self, handler: &Value) {
+        if let Value::Closure(closure) = handler {
+            self.called.insert(Rc::as_ptr(&closure.function));
+        }
+    }
+
+    fn run(&mut self, closure: &Closure, mut arguments: Arguments) -> Value {
+        let identity = Rc::as_ptr(&closure.function);
+        if self.running.iter().filter(|running| **running == identity).count() > 3 {
+            return Value::Unknown;
+        }
+        self.called.insert(identity);
+        self.running.push(identity);
+        let mut frame = Frame {
+            scope: Scope::inside(Value::Object(Rc::clone(&closure.scope))),
+            file: Rc::clone(&closure.file),
+            returned: Value::Unknown,
+        };
+        let takes_self = matches!(closure.function.parameters.first(), Some((Pattern::Declare(name), _)) if name == "self" || name == "cls");
+        if closure.this.is_known() && takes_self {
+            arguments.positional.insert(0, closure.this.clone());
+        } else if closure.this.is_known() && closure.scope.get("this").is_none() {
+            frame.scope.set("this", closure.this.clone());
+        }
+        for (index, (pattern, default)) in closure.function.parameters.iter().enumerate() {
+            let given = arguments.get(index, if let Pattern::Declare(name) = pattern { name } else { "" });
+            let value = if matches!(given, Value::Unknown) { self.eval(default, &mut frame) } else { given };
+            self.bind(pattern, value, &mut frame);
+        }
+        self.eval(&closure.function.body, &mut frame);
+        self.running.pop();
+        frame.returned
+    }
+}
+
+/// A part of a text that is not known reads `{unknown}`, which no request can be sent to as it is.
+fn concat(parts: &[Value]) -> Value {
+    if parts.iter().any(|part| matches!(part, Value::List(_) | Value::Router(_))) {
+        return Value::list(parts.iter().flat_map(Value::items).take(MAX_SIZE).collect());
+    }
+    let text: String = parts.iter().map(|part| part.text().unwrap_or("{unknown}")).collect();
+    if text.len() > MAX_SIZE || (!parts.is_empty() && parts.iter().all(|part| part.text().is_none())) {
+        Value::Unknown
+    } else {
+        text.as_str().into()
+    }
+}

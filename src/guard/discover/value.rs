@@ -1,0 +1,155 @@
+//! What an expression can be known to be without running it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::syntax::Function;
+
+/// The member of a JavaScript class that sets its fields.
+pub(super) const FIELDS: &str = "(fields)";
+
+#[derive(Clone, Default)]
+pub(super) enum Value {
+    #[default]
+    Unknown,
+    Text(Rc<str>),
+    Flag(bool),
+    List(Rc<RefCell<Vec<Value>>>),
+    Object(Rc<Scope>),
+    Class(Rc<Scope>),
+    /// A Python module or package, by its path without an ending.
+    Module(Rc<str>),
+    Closure(Rc<Closure>),
+    /// Something from a library, by its dotted name.
+    External(Rc<str>),
+    Router(usize),
+    /// What Express's `route(path)` gives, or Hono's `get(path)`: further methods go to that path.
+    AtPath(usize, Rc<str>),
+    /// A call of a decorator, such as `router.get("/x")`, that has yet to be given its function.
+    Decorator(Rc<(Value, String, Arguments)>),
+    View(Rc<View>),
+}
+
+/// The variables of a block, or the members of an object, with where else to look for one.
+#[derive(Default)]
+pub(super) struct Scope {
+    pub(super) members: RefCell<BTreeMap<String, Value>>,
+    /// The enclosing scope, the class of an instance, or the bases of a class.
+    pub(super) parents: Vec<Value>,
+}
+
+pub(super) struct Closure {
+    pub(super) function: Rc<Function>,
+    pub(super) scope: Rc<Scope>,
+    pub(super) file: Rc<str>,
+    pub(super) this: Value,
+}
+
+/// A Django view, or an extra action of a view set.
+pub(super) struct View {
+    pub(super) methods: Vec<String>,
+    pub(super) site: Site,
+    /// For an action, whether it is about one object, and its path.
+    pub(super) action: Option<(bool, String)>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Site {
+    pub(super) file: Rc<str>,
+    pub(super) line: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Arguments {
+    pub(super) positional: Vec<Value>,
+    pub(super) keywords: Vec<(String, Value)>,
+    pub(super) site: Site,
+}
+
+impl Arguments {
+    /// An argument by its keyword or its position.
+    pub(super) fn get(&self, index: usize, keyword: &str) -> Value {
+        let named = self.keywords.iter().find(|(name, _)| name == keyword).map(|(_, value)| value);
+        named.or(self.positional.get(index)).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn keyword(&self, keyword: &str) -> Value {
+        self.get(usize::MAX, keyword)
+    }
+
+    pub(super) fn with(&self, positional: Vec<Value>) -> Self {
+        Self { positional, keywords: Vec::new(), site: self.site.clone() }
+    }
+}
+
+impl Value {
+    pub(super) fn list(items: Vec<Self>) -> Self {
+        Self::List(Rc::new(RefCell::new(items)))
+    }
+
+    pub(super) fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// Whether it says more than that some library made it.
+    pub(super) fn is_known(&self) -> bool {
+        !matches!(self, Self::Unknown | Self::External(_))
+    }
+
+    /// A list's items. Anything else stands for a list of one.
+    pub(super) fn items(&self) -> Vec<Self> {
+        if let Self::List(items) = self { items.borrow().clone() } else { vec![self.clone()] }
+    }
+
+    pub(super) fn texts(&self) -> Vec<String> {
+        self.items().iter().filter_map(Self::text).map(str::to_owned).collect()
+    }
+
+    pub(super) fn scope(&self) -> Option<&Rc<Scope>> {
+        if let Self::Object(scope) | Self::Class(scope) = self { Some(scope) } else { None }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Self {
+        self.scope().and_then(|scope| scope.get(name)).unwrap_or_default()
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl Scope {
+    pub(super) fn inside(parent: Value) -> Rc<Self> {
+        Rc::new(Self { parents: vec![parent], ..Self::default() })
+    }
+
+    /// This scope and those that it looks in, nearest first.
+    pub(super) fn lineage(self: &Rc<Self>) -> Vec<Rc<Self>> {
+        const ENOUGH: usize = 200;
+        let (mut found, mut waiting) = (Vec::new(), vec![Rc::clone(self)]);
+        while let Some(scope) = waiting.pop().filter(|_| found.len() < ENOUGH) {
+            waiting.extend(scope.parents.iter().rev().filter_map(Value::scope).cloned());
+            found.push(scope);
+        }
+        found
+    }
+
+    pub(super) fn get(self: &Rc<Self>, name: &str) -> Option<Value> {
+        self.lineage().iter().find_map(|scope| scope.members.borrow().get(name).cloned())
+    }
+
+    /// Both arms of a condition are run, so what is known is not forgotten for what is not.
+    pub(super) fn set(&self, name: &str, value: Value) {
+        let mut members = self.members.borrow_mut();
+        if value.is_known() || !members.get(name).is_some_and(Value::is_known) {
+            members.insert(name.to_owned(), value);
+        }
+    }
+
+    pub(super) fn entries(&self) -> Vec<(String, Value)> {
+        self.members.borrow().iter().map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+}

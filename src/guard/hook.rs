@@ -1,0 +1,217 @@
+//! The git hook: a marked block in `pre-commit`, beside whatever else is there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::project::{Project, Source, files, git};
+
+const SHEBANG: &str = "#!/bin/sh\n";
+/// Where a hook goes that is no shell script, to be run after ours.
+const CHAINED: &str = "pre-commit.before-trapline";
+const RUN_CHAINED: &str = "exec \"$(dirname \"$0\")/pre-commit.before-trapline\" \"$@\"\n";
+
+pub(crate) struct Hook {
+    pub(crate) path: PathBuf,
+    /// The project's folder from the top of the work tree, which is where git runs a hook.
+    folder: String,
+    settings_file: String,
+    /// Whether others get the file too, so that it may hold no path of this machine.
+    is_shared: bool,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum State {
+    Absent,
+    Installed,
+    /// It would not guard a commit, and why.
+    Stale(&'static str),
+}
+
+impl Hook {
+    pub(crate) fn find(project: &Project) -> Result<Self> {
+        let ask = |args: &[&str]| {
+            git::lines(&project.root, &[&["rev-parse", "--path-format=absolute"], args].concat())
+                .map(|lines| lines.concat())
+        };
+        let top = PathBuf::from(
+            ask(&["--show-toplevel"])
+                .map_err(|error| error.within("a hook needs a git repository").next("run git init"))?,
+        );
+        let mut hooks = PathBuf::from(ask(&["--git-path", "hooks"])?);
+        // Husky generates `.husky/_`, whose hooks run those of the folder above.
+        if hooks.ends_with("_") && hooks.join("h").exists() || hooks.ends_with(".husky/_") {
+            hooks.pop();
+        }
+        let settings_file =
+            project.settings_files().into_iter().next().unwrap_or_else(|| project.settings_file.clone());
+        Ok(Self {
+            is_shared: hooks.starts_with(&top) && !hooks.starts_with(top.join(".git")),
+            path: hooks.join("pre-commit"),
+            folder: ask(&["--show-prefix"])?,
+            settings_file: settings_file
+                .strip_prefix(&project.root)
+                .unwrap_or(&settings_file)
+                .to_string_lossy()
+                .replace('\\', "/"),
+        })
+    }
+
+    fn marks(&self) -> [String; 2] {
+        [">>>", "<<<"].map(|mark| {
+            format!(
+                "# {mark} trapline {}{mark}\n",
+                if self.folder.is_empty() { String::new() } else { format!("{} ", self.folder) }
+            )
+        })
+    }
+
+    fn block(&self) -> String {
+        let [begin, end] = self.marks();
+        let quote = |text: &str| shell_words::quote(text).into_owned();
+        let own = std::env::current_exe()
+            .ok()
+            .filter(|_| !self.is_shared)
+            .map_or("trapline".to_owned(), |program| quote(&program.to_string_lossy()));
+        let (settings, folder) =
+            (quote(&format!("{}{}", self.folder, self.settings_file)), quote(&format!("./{}", self.folder)));
+        format!(
+            "{begin}if [ -f {settings} ]; then (
+  # Tests that run git must not inherit this commit's index.
+  unset $(git rev-parse --local-env-vars)
+  program=$(command -v trapline || echo {own})
+  cd {folder} && \"$program\" check --hook
+) || exit 1; fi
+{end}"
+        )
+    }
+
+    fn read(&self) -> Result<String> {
+        Ok(Source::WorkTree.read_leniently(&self.path)?.unwrap_or_default().replace("\r\n", "\n"))
+    }
+
+    /// The text without our block, and the block.
+    fn take_block<'a>(&self, text: &'a str) -> (String, Option<&'a str>) {
+        let [begin, end] = self.marks();
+        match text.split_once(&begin).and_then(|(before, rest)| Some((before, rest.split_once(&end)?))) {
+            Some((before, (block, after))) => (format!("{before}{after}"), Some(block)),
+            None => (text.to_owned(), None),
+        }
+    }
+
+    pub(crate) fn state(&self) -> Result<State> {
+        let text = self.read()?;
+        let (rest, block) = self.take_block(&text);
+        let own_path = block
+            .and_then(|block| shell_words::split(block.split_once("|| echo ")?.1.split_once(")\n")?.0).ok()?.pop());
+        Ok(match block {
+            _ if calls_regressguard(&rest) => State::Stale("it calls RegressGuard"),
+            None => State::Absent,
+            Some(block) if !block.contains("check --hook") || !block.contains(&self.settings_file) => {
+                State::Stale("it is not the block that this project needs")
+            }
+            Some(_) if !is_executable(&self.path) && !self.path.with_file_name("_").is_dir() => {
+                State::Stale("it is not executable, so git passes over it")
+            }
+            Some(_)
+                if !crate::project::is_on_path("trapline")
+                    && !own_path.is_some_and(|path| Path::new(&path).is_file()) =>
+            {
+                State::Stale("the program that it calls is gone")
+            }
+            Some(_) => State::Installed,
+        })
+    }
+
+    /// The block goes first, since a hook may end in `exit` or `exec`.
+    pub(crate) fn install(&self) -> Result<()> {
+        let text = self.read()?;
+        let mut rest = without_regressguard(&self.take_block(&text).0);
+        let is_shell = |first: &str| {
+            !first.starts_with("#!")
+                || first.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "zsh"))
+        };
+        if self.path.is_symlink() || rest.contains('\0') || !rest.lines().next().is_none_or(is_shell) {
+            let aside = self.path.with_file_name(CHAINED);
+            if aside.exists() {
+                return Err(Error::new(format!("{} is in the way", files::display(&aside)))
+                    .next("merge it into pre-commit, or remove it"));
+            }
+            fs::rename(&self.path, &aside)
+                .map_err(|cause| Error::new(format!("the existing hook cannot be moved: {cause}")))?;
+            rest = format!("{SHEBANG}{RUN_CHAINED}");
+        }
+        let (first, after) = match rest.split_once('\n').unwrap_or((&rest, "")) {
+            (first, after) if first.starts_with("#!") => (format!("{first}\n"), after),
+            _ if rest.is_empty() => (SHEBANG.to_owned(), ""),
+            _ => (String::new(), rest.as_str()),
+        };
+        files::write(&self.path, &format!("{first}{}{after}", self.block()))?;
+        make_executable(&self.path)
+    }
+
+    /// Returns whether there was a block to take out.
+    pub(crate) fn uninstall(&self) -> Result<bool> {
+        let text = self.read()?;
+        let (rest, block) = self.take_block(&text);
+        let outcome = match rest.strip_prefix(SHEBANG) {
+            _ if block.is_none() => return Ok(false),
+            Some("") => fs::remove_file(&self.path),
+            Some(RUN_CHAINED) => fs::rename(self.path.with_file_name(CHAINED), &self.path),
+            _ => return files::write(&self.path, &rest).map(|()| true),
+        };
+        outcome
+            .map(|()| true)
+            .map_err(|cause| Error::new(format!("{} cannot be changed: {cause}", files::display(&self.path))))
+    }
+}
+
+fn calls_regressguard(script: &str) -> bool {
+    let commands =
+        script.lines().filter(|line| !line.trim_start().starts_with('#')).map(|line| line.replace(['"', '\''], ""));
+    commands.into_iter().any(|line| {
+        line.contains("regressguard check")
+            || line.split([' ', '/']).collect::<Vec<_>>().windows(2).any(|pair| pair == ["rg", "check"])
+    })
+}
+
+/// Takes out RegressGuard's own marked block, which ours replaces. A call that someone wrote by hand stays.
+fn without_regressguard(script: &str) -> String {
+    let lines: Vec<_> = script.split_inclusive('\n').collect();
+    let is_mark = |line: &&str, words: [&str; 2]| {
+        line.starts_with('#')
+            && line.to_lowercase().contains("regressguard")
+            && words.iter().any(|word| line.to_lowercase().contains(word))
+    };
+    match lines
+        .iter()
+        .position(|line| is_mark(line, ["begin", "start"]))
+        .zip(lines.iter().rposition(|line| is_mark(line, [" end", ":end"])))
+    {
+        Some((begin, end)) if begin < end => [&lines[..begin], &lines[end + 1..]].concat().concat(),
+        _ => script.to_owned(),
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0)
+}
+
+#[cfg(unix)]
+fn make_executable(path: &Path) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+        .map_err(|cause| Error::new(format!("{} cannot be made executable: {cause}", files::display(path))))
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Path) -> bool {
+    true
+}
+
+#[cfg(not(unix))]
+fn make_executable(_: &Path) -> Result<()> {
+    Ok(())
+}

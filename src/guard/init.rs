@@ -1,0 +1,86 @@
+//! The settings that `init` writes for what it found.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use super::discover::{Route, Stack};
+use crate::error::{Error, Result};
+use crate::project::{Project, REGRESSGUARD_SETTINGS, SETTINGS_FILE, Source, files};
+
+const IGNORED: [&str; 2] = [".trapline/*", "!.trapline/snapshot.json"];
+
+fn quoted(text: &str) -> String {
+    toml_edit::Value::from(text).to_string()
+}
+
+/// What the project has in the files of the tools that Trapline takes over from stays in force.
+pub(crate) fn settings(project: &Project, stack: &Stack, routes: &[Route]) -> Result<String> {
+    let inherited = Source::WorkTree
+        .read(&project.settings_file)?
+        .filter(|_| project.settings_file.parent() == Some(&project.root));
+    let mut text = inherited.map_or("# Settings for Trapline. `trapline doctor` checks them.\n".to_owned(), |text| {
+        text.trim_end().to_owned() + "\n"
+    });
+    if let Some(command) =
+        stack.mcp_server.as_ref().filter(|_| project.settings.server.is_none() && project.settings.servers.is_empty())
+    {
+        let _ = writeln!(text, "\n[server]\ncommand = {}", quoted(command));
+    }
+    if project.root.join(REGRESSGUARD_SETTINGS).exists() {
+        return Ok(format!("{text}\n# [app] and [tests] come from {REGRESSGUARD_SETTINGS}.\n"));
+    }
+    if let Some(command) = &stack.test_command {
+        let _ = writeln!(text, "\n[tests]\ncommand = {}", quoted(command));
+    }
+    let Some(url) = &stack.app_url else { return Ok(text) };
+    let _ = writeln!(text, "\n[app]\nurl = {}", quoted(url));
+    if let Some(start) = &stack.app_start {
+        let _ = writeln!(text, "start = {}  # run if nothing answers at the URL", quoted(start));
+    }
+    text += "# auth = { mode = \"bearer\", token = \"${TEST_TOKEN}\" }\n# ignore_fields = [\"requestId\"]\n\n";
+    text += "# To switch a route on, take out its `skip`, and give it the params, body or headers that it needs.\nroutes = [\n";
+    for route in routes {
+        let names = route
+            .path
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| rest.split('}').next())
+            .collect::<std::collections::BTreeSet<_>>();
+        let params = names
+            .into_iter()
+            .map(|name| format!("{} = \"\"", toml_edit::Key::new(name)))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let params = if params.is_empty() { params } else { format!(", params = {{ {params} }}") };
+        let (skip, why) =
+            route.reason_to_skip().map_or(("", String::new()), |reason| (", skip = true", format!("  # {reason}")));
+        let _ = writeln!(
+            text,
+            "  {{ method = {}, path = {}{params}{skip} }},{why}",
+            quoted(&route.method),
+            quoted(&route.path)
+        );
+    }
+    Ok(text + "]\n")
+}
+
+/// Writes the settings, and adds to `.gitignore` what it lacks. Returns the files that changed.
+pub(crate) fn write(project: &Project, settings: &str) -> Result<Vec<PathBuf>> {
+    let (path, ignore_file) = (project.root.join(SETTINGS_FILE), project.root.join(".gitignore"));
+    if path.symlink_metadata().is_ok() {
+        return Err(Error::new(format!("{} is there already, and is never overwritten", files::display(&path)))
+            .next("trapline init --dry-run shows what would be written"));
+    }
+    let bytes = files::read(&ignore_file)?.unwrap_or_default();
+    let ignored = String::from_utf8(bytes)
+        .map_err(|_| Error::new(".gitignore is not UTF-8, so git cannot read it either").next("save it as UTF-8"))?;
+    files::write(&path, settings)?;
+    let missing: Vec<_> = IGNORED.into_iter().filter(|rule| ignored.lines().all(|line| line.trim() != *rule)).collect();
+    if missing.is_empty() {
+        return Ok(vec![path]);
+    }
+    let end = if ignored.contains("\r\n") { "\r\n" } else { "\n" };
+    let gap = if ignored.is_empty() || ignored.ends_with('\n') { "" } else { end };
+    files::write(&ignore_file, &format!("{ignored}{gap}{}{end}", missing.join(end)))?;
+    Ok(vec![path, ignore_file])
+}

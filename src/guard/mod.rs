@@ -1,0 +1,261 @@
+//! The guard: an HTTP app's routes and the project's own tests, recorded once and compared before each commit.
+
+pub(crate) mod app;
+pub(crate) mod changes;
+pub(crate) mod discover;
+mod findings;
+pub(crate) mod hook;
+pub(crate) mod init;
+mod routes;
+mod snapshot;
+mod tests;
+
+use std::path::PathBuf;
+
+use self::app::App;
+use self::routes::{Prober, Route};
+pub(crate) use self::snapshot::Snapshot;
+pub(crate) use self::tests::runners;
+use crate::error::{Error, Result};
+use crate::project::guard_settings::AppSettings;
+use crate::project::{Basis, Project, Secrets, files};
+use crate::report::{Acceptance, Finding, Report};
+
+/// Is told what happens, a line at a time.
+pub(crate) type Log<'a> = &'a dyn Fn(&str);
+
+/// What the command line says of the app. It beats the settings.
+#[derive(Default, Clone)]
+pub(crate) struct AppFlags {
+    pub(crate) url: Option<String>,
+    pub(crate) start: Option<String>,
+}
+
+pub(crate) struct Guard<'a> {
+    pub(crate) flags: &'a AppFlags,
+    /// Is told each stage as it starts.
+    pub(crate) progress: Log<'a>,
+    /// Is told each request, and the output of the tests.
+    pub(crate) log: Log<'a>,
+}
+
+pub(crate) struct Recording {
+    pub(crate) path: PathBuf,
+    pub(crate) snapshot: Snapshot,
+    pub(crate) was_written: bool,
+    pub(crate) skipped_routes: usize,
+    pub(crate) shapes: usize,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// An app that answers, and what to ask it.
+struct Session {
+    settings: AppSettings,
+    app: App,
+    routes: Vec<Route>,
+}
+
+/// Whether a project has settings or a baseline for the guard.
+pub(crate) fn is_set_up(project: &Project) -> bool {
+    project.settings.has_guard() || project.source.has(&Snapshot::path(project))
+}
+
+/// Finds the mistakes in `[app]` without sending anything, and counts the routes that are switched on.
+pub(crate) fn validate(project: &Project) -> Result<(url::Url, usize)> {
+    let (settings, mut secrets) = (&project.settings.app, Secrets::default());
+    let url = app::url(project, settings, &mut secrets)?;
+    Prober::new(settings, &url, &|_| {})?;
+    routes::routes(settings, &url, &project.root, &mut secrets).map(|routes| (url, routes.len()))
+}
+
+impl Guard<'_> {
+    /// `None` if no route is switched on. `deciding` has the settings, and `project` the files.
+    async fn open(&self, project: &Project, deciding: &Project, secrets: &mut Secrets) -> Result<Option<Session>> {
+        let mut settings = deciding.settings.app.clone();
+        if settings.routes.iter().all(|route| route.skip) {
+            return Ok(None);
+        }
+        (settings.url, settings.start) =
+            (self.flags.url.clone().or(settings.url), self.flags.start.clone().or(settings.start));
+        let url = app::url(project, &settings, secrets)?;
+        let routes = routes::routes(&settings, &url, &project.root, secrets)?;
+        Ok(Some(Session { app: App::reach(project, &settings, url, self.progress).await?, settings, routes }))
+    }
+
+    pub(crate) async fn record(&self, project: &Project) -> Result<Recording> {
+        let mut secrets = Secrets::from_environment();
+        let outcome = self.record_with(project, &mut secrets).await;
+        outcome.map_err(|error| Error { cause: secrets.mask(&error.cause).into_owned(), ..error })
+    }
+
+    async fn record_with(&self, project: &Project, secrets: &mut Secrets) -> Result<Recording> {
+        let earlier = Snapshot::load(project)?;
+        let (mut snapshot, mut warnings) = (Snapshot::new(changes::head(&project.root)), Vec::new());
+        let session = self.open(project, project, secrets).await?;
+        let log = |line: &str| (self.log)(&secrets.mask(line));
+        let observe = async {
+            if let Some(Session { settings, app, routes }) = &session {
+                (self.progress)("Asking the routes");
+                snapshot.routes =
+                    Prober::new(settings, &app.url, &log)?.record(routes, earlier.as_ref(), &mut warnings).await?;
+            }
+            if let Some(line) = &project.settings.tests.command {
+                (self.progress)("Running the tests");
+                let run = tests::run(line, &project.settings.tests, &project.root, secrets, &log).await?;
+                let totals = run.record.totals();
+                if (run.is_partial || !totals.succeeded) && totals.passed == 0 {
+                    let error = Error::new(format!(
+                        "no test is seen to pass, so there would be nothing to guard: the test command {}",
+                        run.ending
+                    ));
+                    return Err(
+                        error.next("mend the tests, or set [tests] report to a JUnit file that the command writes")
+                    );
+                }
+                warnings.extend(
+                    run.record
+                        .unloadable
+                        .iter()
+                        .map(|file| format!("{file} does not load, so its tests are not guarded")),
+                );
+                warnings.extend(totals.by_exit_code.then(|| "the test runner is not one that Trapline knows, so only its exit code is guarded; see [tests] report".to_owned()));
+                snapshot.tests = Some(run.record);
+            }
+            Ok(())
+        };
+        let outcome = observe.await;
+        if let Some(session) = session {
+            session.app.release().await;
+        }
+        outcome?;
+
+        for route in snapshot.routes.values_mut() {
+            route.shape.iter_mut().for_each(|shape| secrets.credentials_only().mask_json(shape));
+            route.redirect = route.redirect.as_ref().map(|target| secrets.credentials_only().mask(target).into_owned());
+        }
+        let path = Snapshot::path(project);
+        // A route's time is kept for as long as its record is, so one that differs here is news.
+        let times = |snapshot: &Snapshot| snapshot.routes.values().map(|route| route.ms).collect::<Vec<_>>();
+        let was_written =
+            !earlier.is_some_and(|earlier| earlier.says_the_same_as(&snapshot) && times(&earlier) == times(&snapshot));
+        if was_written {
+            snapshot.save(&path)?;
+        }
+        changes::mark(project, &snapshot.git_commit);
+        Ok(Recording {
+            skipped_routes: project.settings.app.routes.iter().filter(|route| route.skip).count(),
+            shapes: snapshot.routes.values().filter(|route| route.shape.is_some()).count(),
+            path,
+            snapshot,
+            was_written,
+            warnings,
+        })
+    }
+
+    pub(crate) async fn check(&self, basis: &Basis<'_>, report: &mut Report) -> Result<()> {
+        report.guard.get_or_insert_default();
+        let (project, deciding) = (basis.project, basis.authority());
+        let snapshot = Snapshot::load(deciding)?.ok_or_else(|| Snapshot::missing(deciding))?;
+        let (first_finding, first_error) = (report.findings.len(), report.errors.len());
+        let mut secrets = Secrets::from_environment();
+        let session = self.open(project, deciding, &mut secrets).await;
+        let log = |line: &str| (self.log)(&secrets.mask(line));
+
+        let outcome = match &session {
+            Ok(Some(Session { settings, app, routes })) => {
+                (self.progress)("Asking the routes");
+                report.findings.extend(routes::dropped(&snapshot, &routes::keys(routes)));
+                async { Prober::new(settings, &app.url, &log)?.check(routes, &snapshot, report).await }.await
+            }
+            Ok(None) => {
+                report.findings.extend(routes::dropped(&snapshot, &[]));
+                Ok(())
+            }
+            Err(error) => Err(error.clone()),
+        };
+        report.errors.extend(outcome.err());
+        let outcome = self.check_tests(project, deciding, &snapshot, &secrets, report).await;
+        report.errors.extend(outcome.err());
+        if let Ok(Some(session)) = session {
+            session.app.release().await;
+        }
+
+        let summary = report.guard.get_or_insert_default();
+        if summary.routes.is_empty()
+            && summary.tests.is_none()
+            && report.errors.len() == first_error
+            && report.findings[first_finding..].iter().all(|finding| !finding.breaks())
+        {
+            report.errors.push(
+                Error::new("the baseline has none of the routes and tests of the settings, so nothing was checked")
+                    .next("record them with: trapline snapshot"),
+            );
+        }
+        changes::explain(project, &snapshot, &mut report.findings[first_finding..], summary);
+        let credentials = secrets.credentials_only();
+        report.findings[first_finding..]
+            .iter_mut()
+            .for_each(|finding| finding.details = credentials.mask(&finding.details).into_owned());
+        report.errors[first_error..]
+            .iter_mut()
+            .for_each(|error| error.cause = credentials.mask(&error.cause).into_owned());
+        note_branch_changes(basis, &snapshot, report)
+    }
+
+    async fn check_tests(
+        &self,
+        project: &Project,
+        deciding: &Project,
+        snapshot: &Snapshot,
+        secrets: &Secrets,
+        report: &mut Report,
+    ) -> Result<()> {
+        let settings = &deciding.settings.tests;
+        let (line, recorded) = match (&settings.command, &snapshot.tests) {
+            (Some(line), Some(recorded)) => (line, recorded),
+            (None, None) => return Ok(()),
+            (None, Some(_)) => {
+                return Err(Error::new("the baseline has tests, but the settings have no command to run them")
+                    .next("put [tests] command back"));
+            }
+            (Some(_), None) => {
+                return Err(Error::new("the settings have a test command, but the baseline has no tests")
+                    .next("record them with: trapline snapshot"));
+            }
+        };
+        (self.progress)("Running the tests");
+        let run = tests::run(line, settings, &project.root, secrets, self.log).await?;
+        report.guard.get_or_insert_default().tests = Some(run.record.totals());
+        report.findings.extend(tests::judge(recorded, &run, settings.missing)?);
+        Ok(())
+    }
+}
+
+/// With `--base`, says what the branch changed. If that is approved, the changes themselves are listed too.
+fn note_branch_changes(basis: &Basis<'_>, deciding: &Snapshot, report: &mut Report) -> Result<()> {
+    let Some(other) = basis.other() else { return Ok(()) };
+    let [ours, theirs] = [basis.authority(), other].map(|project| &project.settings);
+    let other_snapshot = Snapshot::load(other).ok().flatten();
+    let baseline = format!("the baseline {}", files::display(&Snapshot::path(basis.authority())));
+    let is_same = other_snapshot.as_ref().is_some_and(|other| other.says_the_same_as(deciding));
+    for (_, what) in [
+        (!is_same, baseline.as_str()),
+        (ours.app != theirs.app, "the settings of [app]"),
+        (ours.tests != theirs.tests, "the settings of [tests]"),
+    ]
+    .iter()
+    .filter(|(differs, _)| *differs)
+    {
+        basis.note_branch_change(what, report);
+    }
+    if let Some(at_base) = other_snapshot.filter(|_| basis.is_approved) {
+        let tests = at_base
+            .tests
+            .as_ref()
+            .zip(deciding.tests.clone())
+            .and_then(|(old, new)| tests::judge(old, &new.into(), Default::default()).ok());
+        let changes = routes::between(&at_base, deciding)?.into_iter().chain(tests.unwrap_or_default());
+        report.findings.extend(changes.map(|change| Finding { accepted: Some(Acceptance::approved()), ..change }));
+    }
+    Ok(())
+}

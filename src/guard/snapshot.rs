@@ -1,0 +1,164 @@
+//! `snapshot.json`, the baseline of routes and tests. It holds no value from any response.
+//!
+//! Its layout is RegressGuard's with more keys. A file without `formatVersion` is RegressGuard's own.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::project::{Project, REGRESSGUARD_SETTINGS, Source, files};
+use crate::report::{Status, TestTotals, text};
+
+const FORMAT_VERSION: u64 = 1;
+const REGRESSGUARD_SNAPSHOT: &str = ".regressguard/snapshot.json";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Snapshot {
+    format_version: Option<u64>,
+    #[serde(default)]
+    pub(crate) created_at: String,
+    #[serde(default)]
+    pub(crate) git_commit: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tests: Option<TestRecord>,
+    #[serde(deserialize_with = "null_as_empty")]
+    pub(crate) routes: BTreeMap<String, RouteRecord>,
+}
+
+/// Go writes an empty map as null.
+fn null_as_empty<'de, D: serde::Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> std::result::Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct TestRecord {
+    pub(super) passed: usize,
+    pub(super) failed: usize,
+    pub(super) skipped: usize,
+    pub(super) duration_ms: u64,
+    /// Whether the command exited with 0. RegressGuard does not say.
+    pub(super) succeeded: Option<bool>,
+    /// By file and name. Empty if only the exit code is known.
+    pub(super) results: BTreeMap<String, BTreeMap<String, Status>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) unloadable: Vec<String>,
+    /// RegressGuard's.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "null_as_empty")]
+    pub(super) failed_names: Vec<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RouteRecord {
+    pub(super) status: u16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) redirect: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) content_type: Option<String>,
+    #[serde(default)]
+    pub(super) ms: u64,
+    /// A JSON Schema, if the body was JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) shape: Option<Value>,
+    /// These two are RegressGuard's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) schema_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) normalized_schema: Option<Value>,
+}
+
+impl TestRecord {
+    pub(crate) fn totals(&self) -> TestTotals {
+        TestTotals {
+            passed: self.passed,
+            failed: self.failed,
+            skipped: self.skipped,
+            by_exit_code: self.succeeded.is_some() && self.results.is_empty() && self.unloadable.is_empty(),
+            succeeded: self.succeeded.unwrap_or(self.failed == 0),
+            duration: std::time::Duration::from_millis(self.duration_ms),
+        }
+    }
+}
+
+impl Snapshot {
+    /// In a RegressGuard project the file stays where its CODEOWNERS and `.gitignore` lines expect it.
+    pub(crate) fn path(project: &Project) -> PathBuf {
+        let own = project.state_path("snapshot.json");
+        let is_inherited = [REGRESSGUARD_SNAPSHOT, REGRESSGUARD_SETTINGS]
+            .iter()
+            .any(|name| project.source.has(&project.root.join(name)));
+        if is_inherited && !project.source.has(&own) { project.root.join(REGRESSGUARD_SNAPSHOT) } else { own }
+    }
+
+    pub(crate) fn load(project: &Project) -> Result<Option<Self>> {
+        let path = Self::path(project);
+        project
+            .source
+            .read(&path)?
+            .map(|text| Self::parse(&text).map_err(|error| error.within(project.source.name(&path))))
+            .transpose()
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let damaged = |cause: serde_json::Error| {
+            Error::new(format!("it is not a valid snapshot: {cause}")).next("restore it from git")
+        };
+        let json: Value = text.parse().map_err(damaged)?;
+        let (key, version) =
+            json.get("formatVersion").map_or(("version", &json["version"]), |version| ("formatVersion", version));
+        if *version != FORMAT_VERSION {
+            return Err(Error::new(format!("it has {key} {version}, and this Trapline reads {FORMAT_VERSION}"))
+                .next("upgrade Trapline, or restore the file from git"));
+        }
+        let mut snapshot: Self = serde_json::from_str(text).map_err(damaged)?;
+        // RegressGuard writes zeros where there is no test command.
+        snapshot.tests.take_if(|tests| {
+            tests.succeeded.is_none() && tests.passed + tests.failed + tests.skipped == 0 && tests.duration_ms == 0
+        });
+        Ok(snapshot)
+    }
+
+    pub(super) fn is_regressguards(&self) -> bool {
+        self.format_version.is_none()
+    }
+
+    /// Whether the two differ in nothing but times and the commit.
+    pub(super) fn says_the_same_as(&self, other: &Self) -> bool {
+        let [this, other] = [self, other].map(|snapshot| {
+            let mut bare = Self { created_at: String::new(), git_commit: String::new(), ..snapshot.clone() };
+            bare.tests.iter_mut().for_each(|tests| tests.duration_ms = 0);
+            bare.routes.values_mut().for_each(|route| route.ms = 0);
+            bare
+        });
+        this == other
+    }
+
+    pub(super) fn new(git_commit: String) -> Self {
+        let created_at = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        Self { format_version: Some(FORMAT_VERSION), created_at, git_commit, ..Self::default() }
+    }
+
+    pub(super) fn save(&self, path: &Path) -> Result<()> {
+        let text = text::json(self);
+        Self::parse(&text).map_err(|error| {
+            Error::new(format!("what was recorded could not be read back, so nothing was written: {error}"))
+        })?;
+        files::write(path, &text)
+    }
+
+    pub(super) fn missing(project: &Project) -> Error {
+        Error::new(format!("there is no baseline {}", project.source.name(&Self::path(project)))).next(
+            match project.source {
+                Source::WorkTree => "record one with: trapline snapshot",
+                Source::Commit(_) => "if this branch adds the baseline, pass --approve-baseline",
+            },
+        )
+    }
+}

@@ -1,0 +1,262 @@
+//! Runs the project's own tests, and learns the result of each.
+
+mod judge;
+mod plan;
+mod printed;
+mod reports;
+#[cfg(test)]
+mod samples;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+use regex::Regex;
+use trapline_mcp::Target;
+use trapline_schema::mask_volatile;
+
+pub(super) use self::judge::judge;
+use self::plan::{Invocation, NODE_REPORTER, Plan};
+use super::Log;
+use super::snapshot::TestRecord;
+use crate::error::{Error, Result};
+use crate::project::command::{self, Output};
+use crate::project::guard_settings::{Runner, TestSettings};
+use crate::project::{Secrets, Source};
+use crate::report::Status;
+use crate::report::text::without_color;
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+struct Case {
+    /// Its file, or the module, package or binary that the runner has in place of one.
+    file: String,
+    name: String,
+    status: Status,
+    message: String,
+}
+
+#[derive(Default)]
+struct Results {
+    cases: Vec<Case>,
+    /// The files that did not load or compile, each with what the runner said.
+    unloadable: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub(super) struct Run {
+    pub(super) record: TestRecord,
+    /// Why each failing test or file fails, in a line.
+    messages: HashMap<String, String>,
+    /// A file that does not load kept a runner from reporting, so a test's absence says nothing.
+    pub(super) is_partial: bool,
+    pub(super) ending: String,
+}
+
+impl Case {
+    fn new(file: &str, name: String, status: Status, message: &str) -> Self {
+        Self { file: file.to_owned(), name, status, message: message.chars().take(2_000).collect() }
+    }
+}
+
+impl From<TestRecord> for Run {
+    fn from(record: TestRecord) -> Self {
+        Self { record, ..Self::default() }
+    }
+}
+
+/// The runners that a command is seen to use.
+pub(crate) fn runners(settings: &TestSettings, root: &Path) -> Vec<Runner> {
+    let Ok(scratch) = tempfile::tempdir() else { return Vec::new() };
+    let mut plan = Plan::new(scratch.path());
+    settings.command.iter().for_each(|line| drop(plan.rewrite(line, root, settings.runner)));
+    plan.invocations.iter().map(|invocation| invocation.runner).collect()
+}
+
+pub(super) async fn run(
+    line: &str,
+    settings: &TestSettings,
+    root: &Path,
+    secrets: &Secrets,
+    log: Log<'_>,
+) -> Result<Run> {
+    let cannot_prepare = |cause| Error::new(format!("there is no room for the tests' report: {cause}"));
+    let scratch = tempfile::tempdir().map_err(cannot_prepare)?;
+    std::fs::write(scratch.path().join(NODE_REPORTER), include_str!("reporter.mjs")).map_err(cannot_prepare)?;
+    let mut plan = Plan::new(scratch.path());
+    let rewritten = if settings.report.is_some() { line.to_owned() } else { plan.rewrite(line, root, settings.runner) };
+    log(&format!("Running: {}", rewritten.trim()));
+
+    // Cargo names a binary on one stream and its tests on the other, so they must be one.
+    let mut target =
+        Target::shell(if cfg!(windows) { format!("({rewritten}) 2>&1") } else { format!("exec 2>&1\n{rewritten}") })
+            .cwd(root);
+    let bins =
+        plan.packages.iter().flat_map(|package| package.ancestors()).map(|folder| folder.join("node_modules/.bin"));
+    let path = std::env::join_paths(bins.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())));
+    target = path
+        .iter()
+        .filter(|_| !plan.packages.is_empty())
+        .fold(target, |target, path| target.env("PATH", path.to_string_lossy()));
+    // pytest can be reached through `make` or a script, where no flag could be put.
+    let hidden = Invocation { runner: Runner::Pytest, report: scratch.path().join("hidden-pytest") };
+    if plan.invocations.is_empty() && settings.report.is_none() {
+        let own = std::env::var("PYTEST_ADDOPTS").unwrap_or_default();
+        target = target.env(
+            "PYTEST_ADDOPTS",
+            format!("{own} --junitxml={} --continue-on-collection-errors", plan::quote(&hidden.report)),
+        );
+    }
+
+    let earlier_reports = report_files(settings, root)?;
+    let (started, limit) = (
+        Instant::now(),
+        settings.timeout_ms.map_or(TIMEOUT, |ms| Duration::from_millis(ms.get().min(u32::MAX.into()))),
+    );
+    let mut output = command::run(&target, limit).await?;
+    let duration_ms = started.elapsed().as_millis() as u64;
+    output.stdout = secrets.mask(&without_color(&output.stdout.replace("\r\n", "\n"))).into_owned();
+    output.stdout.lines().for_each(log);
+    let failed = |what: &str, next: &str| Error::new(format!("the test command `{line}` {what}")).next(next);
+    if output.status.is_none() {
+        let what = format!("did not end within {limit:?}{}", output.last_lines());
+        return Err(failed(&what, "switch off any watch mode, or raise [tests] timeout_ms"));
+    }
+
+    plan.invocations.extend(hidden.report.exists().then_some(hidden));
+    let mut reports: Vec<_> = plan
+        .invocations
+        .iter()
+        .enumerate()
+        .filter_map(|(index, Invocation { runner, report })| {
+            // Runners that only print are read once, however often the command names them.
+            let is_repeat = plan.invocations[..index].iter().any(|earlier| earlier.runner == *runner)
+                && matches!(runner, Runner::Go | Runner::Cargo | Runner::Django | Runner::Unittest);
+            let text = Source::WorkTree.read_leniently(report).ok().flatten();
+            (!is_repeat).then(|| parse(*runner, text.as_deref(), &output.stdout, root))
+        })
+        .collect();
+    if settings.report.is_some() {
+        let fresh: Vec<_> =
+            report_files(settings, root)?.into_iter().filter(|report| !earlier_reports.contains(report)).collect();
+        reports
+            .extend(fresh.iter().map(|(path, _)| reports::junit(&Source::WorkTree.read_leniently(path).ok()??, root)));
+        reports.extend(fresh.is_empty().then_some(None));
+    }
+
+    let is_complete = reports.iter().all(Option::is_some);
+    let has_reports = !reports.is_empty();
+    let mut results = Results::default();
+    for report in reports.into_iter().flatten() {
+        results.cases.extend(report.cases);
+        results.unloadable.extend(report.unloadable);
+    }
+    let has_failures = !results.unloadable.is_empty() || results.cases.iter().any(|case| case.status == Status::Failed);
+    if is_missing(&output) && results.cases.is_empty() {
+        return Err(failed(
+            &format!("cannot be run: it {}", output.ending()),
+            "install the project's dependencies, or correct [tests] command",
+        ));
+    } else if !is_complete {
+        match printed::load_error(&output.stdout, root).filter(|_| !output.succeeded() && !has_failures) {
+            Some(unloadable) => results.unloadable.push(unloadable),
+            // In `a && b`, a failure of the first keeps the second from running.
+            None if has_failures => {}
+            None => {
+                return Err(failed(
+                    &format!("left no report of its tests: it {}", output.ending()),
+                    "run it by hand; --verbose shows the flags that are added to it",
+                ));
+            }
+        }
+    } else if has_reports && results.cases.is_empty() && !has_failures && output.succeeded() {
+        return Err(failed("claims success but reports no test", "check that it still finds the tests"));
+    }
+    let mut run = collect(results, secrets);
+    (run.record.duration_ms, run.record.succeeded) = (duration_ms, Some(output.succeeded()));
+    Ok(Run { is_partial: !is_complete, ending: output.ending(), ..run })
+}
+
+fn parse(runner: Runner, report: Option<&str>, output: &str, root: &Path) -> Option<Results> {
+    match runner {
+        Runner::Vitest | Runner::Jest => reports::jest(report?, root),
+        Runner::Mocha => reports::mocha(report?, root),
+        Runner::Node => reports::node(report?, root),
+        Runner::Bun | Runner::Pytest => reports::junit(report?, root),
+        Runner::Nextest => reports::junit(report?, root).map(|mut results| {
+            results.cases.extend(printed::nextest_skips(output));
+            results
+        }),
+        Runner::Go => reports::go(output),
+        Runner::Cargo => printed::cargo(output),
+        Runner::Django | Runner::Unittest => printed::unittest(output),
+    }
+}
+
+/// The files of `[tests] report` with their times, which tell a new report from one that is left over.
+fn report_files(settings: &TestSettings, root: &Path) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
+    let paths =
+        settings.report.as_ref().map(|pattern| Source::WorkTree.glob(root, pattern)).transpose()?.unwrap_or_default();
+    Ok(paths.into_iter().map(|path| (path.clone(), path.metadata().and_then(|file| file.modified()).ok())).collect())
+}
+
+/// Whether the shell, a package manager or Python could not find what it was to run.
+fn is_missing(output: &Output) -> bool {
+    const SIGNS: [&str; 7] = [
+        "Missing script",
+        "NO_SCRIPT",
+        "Script not found",
+        "No module named pytest",
+        "Couldn't import Django",
+        "no such command",
+        "can't open file",
+    ];
+    matches!(output.status.and_then(|status| status.code()), Some(126 | 127 | 9009))
+        || (!output.succeeded() && SIGNS.iter().any(|sign| output.stdout.contains(sign)))
+}
+
+/// Gives each test a name that is its own and stays the same from run to run.
+fn collect(results: Results, secrets: &Secrets) -> Run {
+    static DOCTEST_LINE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r" \(line \d+\)$").expect("the pattern is valid"));
+    let mut run = Run::default();
+    let mut namesakes: HashMap<(String, String), usize> = HashMap::new();
+    let mut cases = results.cases;
+    // Tests of one name can only be counted, so passes take the first numbers whatever order they ran in.
+    cases.sort_by_key(|case| case.status != Status::Passed);
+    for Case { file, name, status, message } in cases {
+        let name = secrets.mask(&mask_volatile(&DOCTEST_LINE.replace(&name, ""))).into_owned();
+        let count = namesakes.entry((file.clone(), name.clone())).or_default();
+        *count += 1;
+        let name = if *count > 1 { format!("{name} ({count})") } else { name };
+        *match status {
+            Status::Passed => &mut run.record.passed,
+            Status::Failed => &mut run.record.failed,
+            _ => &mut run.record.skipped,
+        } += 1;
+        run.messages
+            .extend((status == Status::Failed).then(|| (format!("{file} > {name}"), gist(&secrets.mask(&message)))));
+        run.record.results.entry(file).or_default().insert(name, status);
+    }
+    for (file, message) in results.unloadable {
+        let message = secrets.mask(&message);
+        let names_an_error =
+            message.lines().find(|line| line.contains("Error:") || line.contains("error:") || line.contains("error["));
+        run.messages.insert(file.clone(), gist(names_an_error.unwrap_or(&message).trim_start_matches("E ")));
+        run.record.unloadable.push(file);
+    }
+    run.record.unloadable.sort_unstable();
+    run.record.unloadable.dedup();
+    run
+}
+
+/// The start of a failure's message, on one line and without its stack.
+fn gist(message: &str) -> String {
+    let message = without_color(message);
+    let lines = message
+        .lines()
+        .map(str::trim)
+        .take_while(|line| !["at ", "stack backtrace", "note: ", "---- "].iter().any(|start| line.starts_with(start)));
+    lines.filter(|line| !line.is_empty()).take(3).collect::<Vec<_>>().join(" ")
+}
