@@ -1,6 +1,7 @@
 //! Carries out an agent's calls in turn, and writes each to the audit log.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -10,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::check::{Engine, Recorded};
 use crate::error::Result;
-use crate::project::{Basis, Project, files};
+use crate::project::{Basis, Project, files, state_folder};
 use crate::report::{Format, Layout, Notice, Report};
 use crate::status::{self, Status};
 
@@ -55,7 +56,12 @@ impl<'a> Worker<'a> {
                 () = reply.closed() => json!({ "status": "cancelled" }),
                 payload = self.call(&tool, &tell) => payload,
             };
-            self.audit(json!({ "timestamp": format!("{:.3}", jiff::Timestamp::now()), "tool": tool, "status": payload["status"], "durationMs": started.elapsed().as_millis() }));
+            self.audit(&json!({
+                "timestamp": format!("{:.3}", jiff::Timestamp::now()),
+                "tool": tool,
+                "status": payload["status"],
+                "durationMs": started.elapsed().as_millis(),
+            }));
             let _ = reply.send(payload);
         }
     }
@@ -69,7 +75,9 @@ impl<'a> Worker<'a> {
                 let outcome =
                     async { self.check(&engine, project.as_ref().map_err(Clone::clone)?, &mut report).await }.await;
                 report.errors.extend(outcome.err());
-                project.iter().for_each(|project| status::remember(project, &report));
+                if let Ok(project) = &project {
+                    status::remember(project, &report);
+                }
                 report.render(Format::Json, true).parse().unwrap_or_default()
             }
             "status" => project
@@ -105,27 +113,12 @@ impl<'a> Worker<'a> {
         engine.check(&Basis::new(project, None, false)?, None, report).await
     }
 
-    fn audit(&self, entry: Value) {
-        let Some(project) = &self
-            .first
-            .as_ref()
-            .map_or_else(
-                || Project::load(self.config).ok().map(|project| project.root),
-                |first| Some(first.root.clone()),
-            )
-            .or_else(|| std::env::current_dir().ok())
-        else {
-            return;
-        };
-        let appended = crate::project::state_folder(project)
-            .map_err(|error| std::io::Error::other(error.cause))
-            .and_then(|folder| {
-                std::fs::File::options()
-                    .create(true)
-                    .append(true)
-                    .open(folder.join(AUDIT_LOG))?
-                    .write_all(format!("{entry}\n").as_bytes())
-            });
+    fn audit(&self, entry: &Value) {
+        let root = self.first.as_ref().map_or(Path::new("."), |project| &project.root);
+        let appended = state_folder(root).map_err(|error| error.cause).and_then(|folder| {
+            let file = File::options().create(true).append(true).open(folder.join(AUDIT_LOG));
+            file.and_then(|mut file| file.write_all(format!("{entry}\n").as_bytes())).map_err(|cause| cause.to_string())
+        });
         if let Err(cause) = appended {
             let _ = writeln!(std::io::stderr(), "warning: {AUDIT_LOG} cannot be written: {cause}");
         }

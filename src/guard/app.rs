@@ -10,6 +10,7 @@ use url::Url;
 use crate::error::{Error, Result};
 use crate::project::command::Running;
 use crate::project::guard_settings::AppSettings;
+use crate::project::settings::Millis;
 use crate::project::{Project, Secrets, expand};
 
 const STARTUP: Duration = Duration::from_secs(120);
@@ -55,8 +56,7 @@ impl App {
         }
         progress("Starting the app");
         let mut running = Running::start(&Target::shell(start).cwd(&project.root).env("BROWSER", "none"))?;
-        let limit =
-            settings.startup_timeout_ms.map_or(STARTUP, |ms| Duration::from_millis(ms.get().min(u32::MAX.into())));
+        let limit = settings.startup_timeout_ms.map_or(STARTUP, Millis::duration);
         let deadline = Instant::now() + limit;
         while !is_listening(&url).await {
             // A command such as `docker compose up -d` ends well and leaves the app starting.

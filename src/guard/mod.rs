@@ -64,7 +64,7 @@ pub(crate) fn is_set_up(project: &Project) -> bool {
 pub(crate) fn validate(project: &Project) -> Result<(url::Url, usize)> {
     let (settings, mut secrets) = (&project.settings.app, Secrets::default());
     let url = app::url(project, settings, &mut secrets)?;
-    Prober::new(settings, &url, &|_| {})?;
+    Prober::new(settings, &url, &secrets, &|_| {})?;
     routes::routes(settings, &url, &project.root, &mut secrets).map(|routes| (url, routes.len()))
 }
 
@@ -92,16 +92,16 @@ impl Guard<'_> {
         let earlier = Snapshot::load(project)?;
         let (mut snapshot, mut warnings) = (Snapshot::new(changes::head(&project.root)), Vec::new());
         let session = self.open(project, project, secrets).await?;
-        let log = |line: &str| (self.log)(&secrets.mask(line));
         let observe = async {
             if let Some(Session { settings, app, routes }) = &session {
                 (self.progress)("Asking the routes");
-                snapshot.routes =
-                    Prober::new(settings, &app.url, &log)?.record(routes, earlier.as_ref(), &mut warnings).await?;
+                snapshot.routes = Prober::new(settings, &app.url, secrets, self.log)?
+                    .record(routes, earlier.as_ref(), &mut warnings)
+                    .await?;
             }
             if let Some(line) = &project.settings.tests.command {
                 (self.progress)("Running the tests");
-                let run = tests::run(line, &project.settings.tests, &project.root, secrets, &log).await?;
+                let run = tests::run(line, &project.settings.tests, &project.root, secrets, self.log).await?;
                 let totals = run.record.totals();
                 if (run.is_partial || !totals.succeeded) && totals.passed == 0 {
                     let error = Error::new(format!(
@@ -129,10 +129,6 @@ impl Guard<'_> {
         }
         outcome?;
 
-        for route in snapshot.routes.values_mut() {
-            route.shape.iter_mut().for_each(|shape| secrets.credentials_only().mask_json(shape));
-            route.redirect = route.redirect.as_ref().map(|target| secrets.credentials_only().mask(target).into_owned());
-        }
         let path = Snapshot::path(project);
         // A route's time is kept for as long as its record is, so one that differs here is news.
         let times = |snapshot: &Snapshot| snapshot.routes.values().map(|route| route.ms).collect::<Vec<_>>();
@@ -159,13 +155,13 @@ impl Guard<'_> {
         let (first_finding, first_error) = (report.findings.len(), report.errors.len());
         let mut secrets = Secrets::from_environment();
         let session = self.open(project, deciding, &mut secrets).await;
-        let log = |line: &str| (self.log)(&secrets.mask(line));
 
         let outcome = match &session {
             Ok(Some(Session { settings, app, routes })) => {
                 (self.progress)("Asking the routes");
                 report.findings.extend(routes::dropped(&snapshot, &routes::keys(routes)));
-                async { Prober::new(settings, &app.url, &log)?.check(routes, &snapshot, report).await }.await
+                async { Prober::new(settings, &app.url, &secrets, self.log)?.check(routes, &snapshot, report).await }
+                    .await
             }
             Ok(None) => {
                 report.findings.extend(routes::dropped(&snapshot, &[]));

@@ -1,12 +1,11 @@
 //! `[app]`, `[tests]` and `[mcp]`, and RegressGuard's `config.json`, which says the same.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::settings::{Settings, Text};
+use super::settings::{Millis, Settings, Text};
 use crate::error::{Error, Result};
 
 #[derive(Default, Clone, PartialEq, Deserialize)]
@@ -14,8 +13,8 @@ use crate::error::{Error, Result};
 pub(crate) struct AppSettings {
     pub(crate) url: Option<String>,
     pub(crate) start: Option<String>,
-    pub(crate) timeout_ms: Option<NonZeroU64>,
-    pub(crate) startup_timeout_ms: Option<NonZeroU64>,
+    pub(crate) timeout_ms: Option<Millis>,
+    pub(crate) startup_timeout_ms: Option<Millis>,
     pub(crate) auth: Auth,
     pub(crate) headers: BTreeMap<String, Text>,
     #[serde(alias = "ignoreFields")]
@@ -74,7 +73,7 @@ pub(crate) struct TestSettings {
     pub(crate) report: Option<String>,
     pub(crate) runner: Option<Runner>,
     pub(crate) missing: Severity,
-    pub(crate) timeout_ms: Option<NonZeroU64>,
+    pub(crate) timeout_ms: Option<Millis>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, serde::Serialize)]

@@ -63,6 +63,10 @@ impl Secrets {
             value.split(';').filter(|_| name.eq_ignore_ascii_case("cookie")).filter_map(|pair| pair.split_once('='))
         {
             self.add(cookie.trim(), value.trim());
+            // A session's cookie can have any name, and is known by its length.
+            if value.trim().len() >= MIN_OTHER && !value.trim().bytes().all(|byte| byte.is_ascii_alphabetic()) {
+                self.add_value(cookie.trim(), value.trim(), true, true);
+            }
         }
     }
 

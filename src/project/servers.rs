@@ -8,7 +8,7 @@ use std::time::Duration;
 use trapline_mcp::{Event, Options, Revision, Target};
 
 use super::command::Output;
-use super::settings::{ServerSettings, Text};
+use super::settings::{Millis, ServerSettings, Text};
 use super::{Project, Secrets, command};
 use crate::error::{Error, Result, did_you_mean};
 
@@ -209,8 +209,7 @@ fn finish(
         target = target.cwd(root.join(expand(folder, root, &mut Secrets::default())?));
     }
 
-    let milliseconds =
-        |setting: Option<std::num::NonZeroU64>| setting.map(|ms| Duration::from_millis(ms.get().min(u32::MAX.into())));
+    let milliseconds = |setting: Option<Millis>| setting.map(Millis::duration);
     let mut options = Options::default();
     options.timeout = flags.timeout.or(milliseconds(server.timeout_ms)).unwrap_or(options.timeout);
     // Someone who types --timeout wants no wait to be longer, unless they have said how long a start takes.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_ignored::Path;
@@ -39,8 +40,8 @@ pub(crate) struct ServerSettings {
     pub(crate) env: BTreeMap<String, Text>,
     pub(crate) cwd: Option<String>,
     pub(crate) protocol: Option<Text>,
-    pub(crate) timeout_ms: Option<NonZeroU64>,
-    pub(crate) startup_timeout_ms: Option<NonZeroU64>,
+    pub(crate) timeout_ms: Option<Millis>,
+    pub(crate) startup_timeout_ms: Option<Millis>,
     pub(crate) baseline: Option<PathBuf>,
     pub(crate) answers: Answers,
     /// Prints a bearer token.
@@ -73,6 +74,17 @@ pub(crate) enum Regrade {
     Breaking,
     NonBreaking,
     Off,
+}
+
+/// A time limit, which is written in milliseconds.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub(crate) struct Millis(pub(crate) NonZeroU64);
+
+impl Millis {
+    /// At most seven weeks, so that no deadline overflows.
+    pub(crate) fn duration(self) -> Duration {
+        Duration::from_millis(self.0.get().min(u32::MAX.into()))
+    }
 }
 
 /// A string that people may leave unquoted: `PORT = 3000`, `until = 2027-03-01`.

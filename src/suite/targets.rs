@@ -10,6 +10,7 @@ use super::language::locate;
 use super::model::{Suite, Test};
 use super::variables::{Piece, Variables, pieces};
 use crate::error::{Error, Result};
+use crate::project::settings::Millis;
 use crate::project::settings::ServerSettings;
 use crate::project::{Project, Secrets, Server, ServerFlags};
 
@@ -104,7 +105,7 @@ fn choose(project: &Project, suite: &Suite, flags: &ServerFlags, name: Option<&s
     };
 
     let mut settings = own.clone();
-    settings.timeout_ms = NonZeroU64::new(suite.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64);
+    settings.timeout_ms = NonZeroU64::new(suite.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64).map(Millis);
     settings.cwd = own.cwd.as_ref().map(|folder| {
         if folder.contains("${") { folder.clone() } else { locate(project, &suite.path, folder).display().to_string() }
     });

@@ -18,6 +18,7 @@ pub(crate) struct Request {
 }
 
 pub(crate) struct HttpPeer {
+    pub(crate) origin: String,
     pub(crate) url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
@@ -28,7 +29,8 @@ impl HttpPeer {
         answer: impl Fn(&Request, &[Request], &TcpStream) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let peer = Self { url: format!("http://{}/mcp", listener.local_addr().unwrap()), requests: Arc::default() };
+        let origin = format!("http://{}", listener.local_addr().unwrap());
+        let peer = Self { url: format!("{origin}/mcp"), origin, requests: Arc::default() };
         let (requests, answer) = (Arc::clone(&peer.requests), Arc::new(answer));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {

@@ -10,6 +10,7 @@ mod check;
 mod decisions;
 mod diff;
 mod docs;
+mod guard;
 mod http;
 mod http_peer;
 mod lint;

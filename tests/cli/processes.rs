@@ -9,7 +9,7 @@ use crate::support::{Run, Sandbox, TRAPLINE, script, wait_until};
 /// Starts a process that ignores SIGTERM, and notes its id.
 const STUBBORN: &str = "sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 100' &";
 
-fn is_running(sandbox: &Sandbox) -> bool {
+pub(crate) fn is_running(sandbox: &Sandbox) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", sandbox.read("pid").trim()]).output().unwrap().stdout;
     !matches!(state.trim_ascii(), [] | [b'Z', ..])
 }

@@ -1,17 +1,21 @@
-//! The binary against servers on the official SDKs. `scripts/test-real` installs them and runs these.
+//! The binary against the official SDKs, web frameworks and test runners. `scripts/test-real` installs them and runs these.
 
+#![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent;
+mod apps;
 mod contracts;
+mod runners;
 mod suites;
 
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
-use support::{Background, wait_until};
+use support::{Background, Sandbox, wait_until};
 
 const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/servers");
 
@@ -20,9 +24,24 @@ fn peer(path: &str) -> String {
     format!("{}/{path}", std::env::var("TRAPLINE_PEERS").expect("run these tests with scripts/test-real"))
 }
 
+/// A project in which the frameworks and test runners are installed.
+fn with_guard_peers() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(peer("guard-node/node_modules"), sandbox.path("node_modules")).unwrap();
+    sandbox.write(".gitignore", "node_modules\n.next\n");
+    sandbox.path.extend([peer("guard-python/bin").into(), peer("bun/node_modules/.bin").into()]);
+    // Next.js would report its use, and Python would miss an edit that is made within the second.
+    sandbox.env.extend(["NEXT_TELEMETRY_DISABLED", "PYTHONDONTWRITEBYTECODE"].map(|name| (name, "1".to_owned())));
+    sandbox
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 /// Starts a server on a free port, and returns it with its origin once it listens.
 fn listening(command: impl FnOnce(u16) -> Command) -> (Background, String) {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = SocketAddr::from(([127, 0, 0, 1], free_port()));
     let server = Background(command(address.port()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     wait_until("the server listens", || TcpStream::connect(address).is_ok());
     (server, format!("http://{address}"))

@@ -1,7 +1,7 @@
 //! The few functions of the two languages that programs build their routes with.
 
 use super::interpreter::Interpreter;
-use super::value::{Arguments, Value};
+use super::value::{Arguments, UNKNOWN, Value};
 
 impl Interpreter<'_> {
     pub(super) fn builtin_method(&mut self, receiver: &Value, method: &str, arguments: &Arguments) -> Option<Value> {
@@ -45,7 +45,7 @@ impl Interpreter<'_> {
                 let all =
                     values.chain(arguments.keywords.iter().map(|(name, value)| (format!("{{{name}}}"), value.clone())));
                 all.fold(text.to_string(), |text, (slot, value)| {
-                    text.replacen(&slot, value.text().unwrap_or("{unknown}"), 1)
+                    text.replacen(&slot, value.text().unwrap_or(UNKNOWN), 1)
                 })
                 .as_str()
                 .into()

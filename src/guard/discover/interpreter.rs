@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::modules::Modules;
 use super::routers::Router;
 use super::syntax::{Call, Expr, Function, Pattern};
-use super::value::{Arguments, Closure, FIELDS, Scope, Site, Value};
+use super::value::{Arguments, Closure, FIELDS, Scope, Site, UNKNOWN, Value};
 
 /// For each file that is started from, with all that it imports.
 const STEPS: usize = 2_000_000;
@@ -193,9 +193,14 @@ impl<'a> Interpreter<'a> {
             Expr::Flag(flag) => Value::Flag(*flag),
             Expr::Concat(parts) => concat(&self.eval_all(parts, frame)),
             Expr::Name(name) => frame.scope.get(name).unwrap_or_else(|| Value::External(name.as_str().into())),
-            Expr::Member(object, key) => match (self.eval(object, frame), self.eval(key, frame)) {
+            Expr::Member(object, written) => match (self.eval(object, frame), self.eval(written, frame)) {
                 // A generic base, as in `View[User]`.
                 (class @ (Value::Class(_) | Value::External(_)), Value::Class(_) | Value::External(_)) => class,
+                (Value::Object(table), key)
+                    if !matches!(**written, Expr::Text(_)) && key.text().and_then(|key| table.get(key)).is_none() =>
+                {
+                    table.likeliest_entry()
+                }
                 (object, key) => key.text().map_or(Value::Unknown, |name| self.member(&object, name)),
             },
             Expr::Call(call) => self.call(call, frame),
@@ -435,12 +440,11 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// A part of a text that is not known reads `{unknown}`, which no request can be sent to as it is.
 fn concat(parts: &[Value]) -> Value {
     if parts.iter().any(|part| matches!(part, Value::List(_) | Value::Router(_))) {
         return Value::list(parts.iter().flat_map(Value::items).take(MAX_SIZE).collect());
     }
-    let text: String = parts.iter().map(|part| part.text().unwrap_or("{unknown}")).collect();
+    let text: String = parts.iter().map(|part| part.text().unwrap_or(UNKNOWN)).collect();
     if text.len() > MAX_SIZE || (!parts.is_empty() && parts.iter().all(|part| part.text().is_none())) {
         Value::Unknown
     } else {

@@ -8,6 +8,8 @@ use super::syntax::Function;
 
 /// The member of a JavaScript class that sets its fields.
 pub(super) const FIELDS: &str = "(fields)";
+/// Stands for a part of a text that is not known. No request can be sent to a path that has it.
+pub(super) const UNKNOWN: &str = "{unknown}";
 
 #[derive(Clone, Default)]
 pub(super) enum Value {
@@ -144,9 +146,19 @@ impl Scope {
     /// Both arms of a condition are run, so what is known is not forgotten for what is not.
     pub(super) fn set(&self, name: &str, value: Value) {
         let mut members = self.members.borrow_mut();
-        if value.is_known() || !members.get(name).is_some_and(Value::is_known) {
+        let was_empty = members.get(name).and_then(Value::text) == Some("");
+        let is_vaguer = !value.is_known() || (was_empty && value.text().is_some_and(|text| text.contains(UNKNOWN)));
+        if !is_vaguer || !members.get(name).is_some_and(Value::is_known) {
             members.insert(name.to_owned(), value);
         }
+    }
+
+    /// For a key that is not known, as in `settings[environment]`: the entry for development, or else the first.
+    pub(super) fn likeliest_entry(&self) -> Value {
+        let members = self.members.borrow();
+        let tables = members.iter().filter(|(_, value)| value.scope().is_some());
+        let likeliest = tables.min_by_key(|(name, _)| !name.to_lowercase().contains("dev"));
+        likeliest.map(|(_, value)| value.clone()).unwrap_or_default()
     }
 
     pub(super) fn entries(&self) -> Vec<(String, Value)> {

@@ -23,8 +23,10 @@ use super::Log;
 use super::findings::{ROUTE_DROPPED, ROUTE_SILENT, UNVERIFIED, finding};
 use super::snapshot::{RouteRecord, Snapshot};
 use crate::error::{Error, Result};
+use crate::project::Secrets;
 use crate::project::guard_settings::AppSettings;
-use crate::report::{Finding, Report};
+use crate::project::settings::Millis;
+use crate::report::{Finding, Origin, Report};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const AT_ONCE: usize = 8;
@@ -41,23 +43,22 @@ pub(super) struct Prober<'a> {
     url: &'a Url,
     client: reqwest::Client,
     shaper: Shaper,
+    credentials: Secrets,
     log: Log<'a>,
 }
 
 impl<'a> Prober<'a> {
-    pub(super) fn new(settings: &'a AppSettings, url: &'a Url, log: Log<'a>) -> Result<Self> {
+    pub(super) fn new(settings: &'a AppSettings, url: &'a Url, secrets: &Secrets, log: Log<'a>) -> Result<Self> {
         let client = trapline_mcp::http_client(url).map_err(|cause| Error::new(cause.to_string()))?;
-        Ok(Self { shaper: Shaper::new(settings)?, settings, url, client, log })
+        Ok(Self { shaper: Shaper::new(settings)?, credentials: secrets.credentials_only(), settings, url, client, log })
     }
 
     async fn send(&self, route: &Route, follows: bool) -> std::result::Result<Answer, String> {
-        let limit = self.settings.timeout_ms.map_or(TIMEOUT, |ms| Duration::from_millis(ms.get().min(u32::MAX.into())));
-        let answer = route.send(&self.client, limit, follows).await;
-        (self.log)(&format!(
-            "{} {}",
-            route.key,
-            answer.as_ref().map_or_else(String::clone, |answer| format!("{} in {:.0?}", answer.status, answer.time))
-        ));
+        let limit = self.settings.timeout_ms.map_or(TIMEOUT, Millis::duration);
+        let answer = route.send(&self.client, limit, follows).await.map(|answer| answer.without(&self.credentials));
+        let outcome =
+            answer.as_ref().map_or_else(String::clone, |answer| format!("{} in {:.0?}", answer.status, answer.time));
+        (self.log)(&self.credentials.mask(&format!("{} {outcome}", route.key)));
         answer
     }
 
@@ -197,9 +198,8 @@ impl<'a> Prober<'a> {
             snapshot.routes.get_key_value(&route.key).map(|(key, recorded)| self.judge(key, recorded, snapshot))
         };
         let wants_more = |route: &Route, answers: &[Answer]| {
-            let is_about_fields = |finding: &Finding| {
-                (finding.breaks() || finding.is_warning) && finding.origin == crate::report::Origin::Schema
-            };
+            let is_about_fields =
+                |finding: &Finding| (finding.breaks() || finding.is_warning) && finding.origin == Origin::Schema;
             answers.len() < TRIES
                 && judge(route)
                     .and_then(|judge| judge.findings(answers).ok())

@@ -47,6 +47,16 @@ pub(super) enum Body {
     Endless,
 }
 
+impl Answer {
+    /// Keys and redirects are stored, and an app may put a credential in either.
+    pub(super) fn without(mut self, credentials: &Secrets) -> Self {
+        if let Body::Json(body) = &mut self.body {
+            credentials.mask_json(body);
+        }
+        Self { redirect: self.redirect.map(|target| credentials.mask(&target).into_owned()), ..self }
+    }
+}
+
 /// The routes that are switched on. Their credentials are added to `secrets`.
 pub(crate) fn routes(settings: &AppSettings, app: &Url, root: &Path, secrets: &mut Secrets) -> Result<Vec<Route>> {
     let mut keys = HashSet::new();

@@ -23,6 +23,7 @@ use super::snapshot::TestRecord;
 use crate::error::{Error, Result};
 use crate::project::command::{self, Output};
 use crate::project::guard_settings::{Runner, TestSettings};
+use crate::project::settings::Millis;
 use crate::project::{Secrets, Source};
 use crate::report::Status;
 use crate::report::text::without_color;
@@ -110,10 +111,7 @@ pub(super) async fn run(
     }
 
     let earlier_reports = report_files(settings, root)?;
-    let (started, limit) = (
-        Instant::now(),
-        settings.timeout_ms.map_or(TIMEOUT, |ms| Duration::from_millis(ms.get().min(u32::MAX.into()))),
-    );
+    let (started, limit) = (Instant::now(), settings.timeout_ms.map_or(TIMEOUT, Millis::duration));
     let mut output = command::run(&target, limit).await?;
     let duration_ms = started.elapsed().as_millis() as u64;
     output.stdout = secrets.mask(&without_color(&output.stdout.replace("\r\n", "\n"))).into_owned();

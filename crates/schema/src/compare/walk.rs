@@ -186,7 +186,8 @@ impl Walk {
                 };
                 for reach in reaches.into_iter().filter(|_| !others.is_empty()) {
                     let declaring = others.iter().copied().filter(|other| match &reach {
-                        Reach::Key(name) => other.declares(name),
+                        // A key of a map goes on to every partner, whether that names it or not.
+                        Reach::Key(name) => other.declares(name) || !variant.declares(name),
                         _ => true,
                     });
                     let places = [inner_place(search, [variant], &reach), inner_place(search, declaring, &reach)];

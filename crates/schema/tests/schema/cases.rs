@@ -273,3 +273,13 @@ fn a_blemish_with_a_plain_meaning_does_not_hide_the_rest() {
         [true, true, false]
     );
 }
+
+#[test]
+fn a_respelt_union_of_a_map_and_anything_gains_no_names() {
+    let schema = |only_null: Value| {
+        let node = json!({"prefixItems": [{"properties": {"a": only_null}}], "anyOf": [{"properties": {"b": {"$ref": "#/$defs/node"}}}, {}]});
+        json!({"properties": {"v": {"$ref": "#/$defs/node"}}, "$defs": {"node": node}})
+    };
+    let (old, new) = (schema(json!({"enum": [null]})), schema(json!({"allOf": [{"anyOf": [{"const": null}]}]})));
+    assert_eq!(summary(&changes(&old, &new, Input)), [""; 0]);
+}

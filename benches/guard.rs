@@ -1,0 +1,51 @@
+//! What `check` adds to a test suite of five seconds in a project with 50 routes: `cargo bench --bench guard`.
+
+#![allow(clippy::unwrap_used, clippy::print_stdout)]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::net::{TcpListener, TcpStream};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use support::{Background, Run, Sandbox, TRAPLINE, wait_until};
+
+const ROUTES: usize = 50;
+const TESTS: usize = 500;
+const ROUNDS: usize = 5;
+const SUITE: &str = "sleep 5 && cp results.xml report.xml";
+
+fn median(mut work: impl FnMut()) -> Duration {
+    let mut times = [(); ROUNDS].map(|()| {
+        let started = Instant::now();
+        work();
+        started.elapsed()
+    });
+    times.sort();
+    times[ROUNDS / 2]
+}
+
+fn main() {
+    let sandbox = Sandbox::new();
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let _app = Background(sandbox.command(TRAPLINE, &format!("demo app --port {}", address.port())).spawn().unwrap());
+    wait_until("the app listens", || TcpStream::connect(address).is_ok());
+
+    let mut settings =
+        format!("[tests]\ncommand = '{SUITE}'\nreport = 'report.xml'\n[app]\nurl = 'http://{address}'\n");
+    for route in 0..ROUTES {
+        let user = |id| json!({"id": id, "name": "Ada", "tags": ["a", "b"], "address": {"city": "Oslo", "zip": null}});
+        sandbox.write(&format!("r{route}.json"), json!({"users": Vec::from_iter((0..100).map(user))}).to_string());
+        settings += &format!("[[app.routes]]\npath = '/api/r{route}'\n");
+    }
+    let cases: String = (0..TESTS).map(|test| format!("<testcase file='a.test' name='test {test}'/>")).collect();
+    sandbox.write("results.xml", format!("<testsuite>{cases}</testsuite>"));
+    sandbox.write("trapline.toml", settings);
+    sandbox.run("snapshot").exits(0);
+
+    let alone = median(|| drop(Run::of(sandbox.command("sh", &format!("-c '{SUITE}'")).spawn().unwrap()).exits(0)));
+    let checked = median(|| drop(sandbox.run("check").exits(0).prints(&format!("{ROUTES} unchanged"))));
+    let added = 100.0 * (checked.as_secs_f64() / alone.as_secs_f64() - 1.0);
+    println!("the suite alone {alone:.3?}, check {checked:.3?}: {added:+.1}% (medians of {ROUNDS})");
+}

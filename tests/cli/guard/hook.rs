@@ -1,0 +1,95 @@
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use super::{App, json};
+use crate::support::Sandbox;
+
+const HOOK: &str = ".git/hooks/pre-commit";
+const COMMIT: &str = "commit --allow-empty -m change";
+
+fn repository() -> (App, Sandbox) {
+    let app = App::serving(&[("/a", json!({}))]);
+    let sandbox = app.recorded("");
+    sandbox.commit();
+    (app, sandbox)
+}
+
+fn write_script(sandbox: &Sandbox, name: &str, text: &str) {
+    sandbox.write(name, text);
+    std::fs::set_permissions(sandbox.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+/// With the hook in place, a commit passes while the app is well and fails while it is not.
+#[track_caller]
+fn guards(app: &App, sandbox: &Sandbox, commit: &str) {
+    app.answer("/a", json(500, "{}"));
+    sandbox.git(commit).exits(1).logs("GET /a status changed from 200 to 500");
+    app.answer("/a", json(200, "{}"));
+    sandbox.git(commit).exits(0);
+}
+
+#[test]
+fn a_real_commit_is_blocked() {
+    let (app, sandbox) = repository();
+    sandbox.run("hook install").exits(0);
+    guards(&app, &sandbox, COMMIT);
+    app.answer("/a", json(500, "{}"));
+    insta::assert_snapshot!(sandbox.git(COMMIT).exits(1).stderr);
+    app.answer("/a", String::new());
+    sandbox.git(COMMIT).exits(1).logs("does not answer");
+    sandbox.run("hook uninstall").exits(0);
+    assert!(!sandbox.path(HOOK).exists());
+}
+
+#[test]
+fn an_existing_hook_still_runs_and_comes_back_as_it_was() {
+    for script in ["#!/bin/sh\necho theirs\nexit 0\n", "#!/usr/bin/env -S awk -f\nBEGIN { print \"theirs\" }\n"] {
+        let (app, sandbox) = repository();
+        write_script(&sandbox, HOOK, script);
+        sandbox.run("hook install").exits(0);
+        let installed = sandbox.read(HOOK);
+        sandbox.run("hook install").exits(0);
+        assert_eq!(sandbox.read(HOOK), installed);
+        guards(&app, &sandbox, COMMIT);
+        sandbox.git(COMMIT).logs("theirs");
+        sandbox.run("hook uninstall").exits(0);
+        assert_eq!(sandbox.read(HOOK), script);
+    }
+}
+
+#[test]
+fn the_hook_goes_where_git_or_husky_looks() {
+    for (hooks_path, file) in [("shared-hooks", "shared-hooks/pre-commit"), (".husky/_", ".husky/pre-commit")] {
+        let (app, sandbox) = repository();
+        write_script(&sandbox, ".husky/_/pre-commit", "#!/bin/sh\nsh -e .husky/pre-commit\n");
+        sandbox.git(&format!("config core.hooksPath {hooks_path}")).exits(0);
+        sandbox.run("hook install").exits(0).prints(file);
+        assert!(!sandbox.read(file).contains(env!("CARGO_BIN_EXE_trapline")));
+        guards(&app, &sandbox, COMMIT);
+    }
+}
+
+#[test]
+fn a_worktree_and_a_subfolder_are_guarded() {
+    let (app, sandbox) = repository();
+    std::fs::create_dir(sandbox.path("my api")).unwrap();
+    sandbox.git("mv trapline.toml .trapline 'my api'").exits(0);
+    sandbox.commit();
+    sandbox.git("worktree add -q second").exits(0);
+    sandbox.run("hook install --config 'second/my api/trapline.toml'").exits(0);
+    guards(&app, &sandbox, &format!("-C second {COMMIT}"));
+}
+
+#[test]
+fn doctor_flags_a_stale_hook() {
+    let (_app, sandbox) = repository();
+    write_script(&sandbox, HOOK, "#!/bin/sh\nrg check --hook\n");
+    sandbox.run("doctor").exits(1).prints("stale");
+    sandbox.write(HOOK, "");
+    sandbox.run("hook install").exits(0);
+    sandbox.run("doctor").exits(0);
+    std::fs::set_permissions(sandbox.path(HOOK), std::fs::Permissions::from_mode(0o644)).unwrap();
+    sandbox.run("doctor").exits(1).prints("not executable");
+    Sandbox::new().run("hook install").exits(2).logs("git repository");
+}

@@ -1,0 +1,187 @@
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+fn with_files(files: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (name, text) in files {
+        sandbox.write(name, text);
+    }
+    sandbox
+}
+
+fn found(files: &[(&str, &str)]) -> Value {
+    with_files(files).run("init --dry-run --json").exits(0).json()
+}
+
+#[track_caller]
+fn finds(files: &[(&str, &str)], expected: &[&str]) {
+    let words = |route: &Value| format!("{} {}", route["method"], route["path"]).replace('"', "");
+    let mut routes: Vec<_> = found(files)["routes"].as_array().unwrap().iter().map(words).collect();
+    routes.sort();
+    assert_eq!(routes, expected);
+}
+
+#[test]
+fn next_route_handlers_are_found_and_pages_are_not() {
+    finds(
+        &[
+            ("src/app/(shop)/api/carts/[id]/route.ts", "export async function GET() {}\nexport const DELETE = wrap(f)"),
+            ("src/app/files/[...rest]/route.js", "const h = () => {}; export { h as GET, h as PUT }"),
+            ("src/app/feed.xml/route.ts", "export const { GET, POST } = handlers // export function PUT() {}"),
+            ("src/app/_private/route.ts", "export function GET() {}"),
+            ("src/app/about/page.tsx", "export default function Page() { return <p/> }"),
+        ],
+        &[
+            "DELETE /api/carts/{id}",
+            "GET /api/carts/{id}",
+            "GET /feed.xml",
+            "GET /files/{rest}",
+            "POST /feed.xml",
+            "PUT /files/{rest}",
+        ],
+    );
+}
+
+#[test]
+fn express_mounts_are_followed_across_files() {
+    finds(
+        &[
+            (
+                "app.js",
+                "const express = require('express'); const app = express(); app.use('/v1', require('./api')); app.get('env'); app.listen(4000)",
+            ),
+            (
+                "api/index.js",
+                "const r = require('express').Router();\nfor (const [p, c] of [['/pets', require('./pets')]]) r.use(p, c);\nmodule.exports = r",
+            ),
+            (
+                "api/pets.js",
+                "const { Router } = require('express'); const pets = Router();\npets.route('/:id').get(f).patch(f);\npets.post(\n'/', f);\nmodule.exports = pets",
+            ),
+        ],
+        &["GET /v1/pets/{id}", "PATCH /v1/pets/{id}", "POST /v1/pets"],
+    );
+}
+
+#[test]
+fn hono_factories_aliases_and_base_paths_are_followed() {
+    finds(
+        &[
+            ("tsconfig.json", r#"{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}"#),
+            ("src/make.ts", "import { Hono } from 'hono'; export const make = () => new Hono()"),
+            (
+                "src/pets.ts",
+                "import { make } from './make.js'; export default make().get('/', c => c.get('db')).put('/:id{[0-9]+}', f)",
+            ),
+            (
+                "src/index.ts",
+                "import { make } from '@/make'; import pets from '@/pets'; const app = make().basePath('/api'); app.route('/pets', pets); export default app",
+            ),
+        ],
+        &["GET /api/pets", "PUT /api/pets/{id}"],
+    );
+}
+
+#[test]
+fn fastapi_prefixes_come_from_routers_includes_and_settings() {
+    finds(
+        &[
+            ("app/config.py", "class Settings:\n    prefix: str = '/v2'\nkind = {'dev': Settings}[mode()]\nsettings = kind()"),
+            (
+                "app/pets.py",
+                "from fastapi import APIRouter\nrouter = APIRouter(prefix='/pets')\n@router.get('')\ndef a(): ...\n@router.delete('/{id:int}')\nasync def b(): ...",
+            ),
+            (
+                "app/main.py",
+                "from fastapi import FastAPI\nfrom . import pets\nfrom app.config import settings\napp = FastAPI()\napp.include_router(pets.router, prefix=settings.prefix)",
+            ),
+        ],
+        &["DELETE /v2/pets/{id}", "GET /v2/pets"],
+    );
+}
+
+#[test]
+fn django_includes_views_and_routers_are_followed() {
+    finds(
+        &[
+            ("manage.py", ""),
+            ("site/settings.py", "ROOT_URLCONF = 'site.urls'"),
+            (
+                "site/urls.py",
+                "from django.urls import include, path\ntop = ''\nif sub(): top = f'{sub()}/'\nurlpatterns = [path(f'{top}api/', include('pets.urls'))]",
+            ),
+            (
+                "pets/views.py",
+                "from django.views import View\nfrom rest_framework import viewsets\nclass Base(View):\n    def get(self): ...\nclass Photo(Base):\n    def put(self): ...\nclass Pets(viewsets.ReadOnlyModelViewSet):\n    lookup_field = 'slug'",
+            ),
+            (
+                "pets/urls.py",
+                "from django.urls import re_path\nfrom rest_framework.routers import SimpleRouter\nfrom . import views\nrouter = SimpleRouter()\nrouter.register('pets', views.Pets)\nurlpatterns = [re_path(r'^photos/(?P<id>\\d+)$', views.Photo.as_view())] + router.urls",
+            ),
+        ],
+        &["GET /api/pets/", "GET /api/pets/{slug}/", "GET /api/photos/{id}", "PUT /api/photos/{id}"],
+    );
+}
+
+#[test]
+fn an_openapi_file_gives_routes_under_its_server() {
+    let document =
+        "openapi: 3.1.0\nservers: [{url: /v1}]\npaths:\n  /pets/{id}:\n    parameters: []\n    get: {}\n    put: {}";
+    finds(&[("openapi.yaml", document)], &["GET /v1/pets/{id}", "PUT /v1/pets/{id}"]);
+}
+
+#[test]
+fn source_that_is_broken_deep_or_circular_stops_nothing() {
+    let deep = format!("x = {}1{}", "[".repeat(20_000), "]".repeat(20_000));
+    finds(
+        &[
+            (
+                "a.js",
+                "const b = require('./b'); const app = require('express')(); const r = require('express').Router(); r.use('/x', r); app.use(r); const f = () => f(f()); f(); app.get('/ok', h)",
+            ),
+            ("b.js", "module.exports = require('./a'); ) } `"),
+            ("deep.js", &format!("require('express'); {deep}")),
+            ("deep.py", &format!("import fastapi\n{deep}")),
+        ],
+        &["GET /ok"],
+    );
+}
+
+#[test]
+fn the_stack_is_detected() {
+    let package =
+        json!({"scripts": {"test": "vitest", "dev": "next dev -p 3100"}, "dependencies": {"next": "15"}}).to_string();
+    for (lock_file, manager, command) in [
+        ("package-lock.json", "npm", "npm test"),
+        ("pnpm-lock.yaml", "pnpm", "pnpm test"),
+        ("yarn.lock", "yarn", "yarn test"),
+        ("bun.lock", "bun", "bun run test"),
+    ] {
+        let found = found(&[("package.json", &package), (lock_file, ""), ("mcp.js", "new StdioServerTransport()")]);
+        assert_eq!(
+            ["package_manager", "test_command", "framework", "app_url", "mcp_server"].map(|key| found[key].clone()),
+            [manager, command, "nextjs", "http://localhost:3100", "node mcp.js"]
+        );
+    }
+}
+
+#[test]
+fn only_harmless_routes_are_switched_on_and_nothing_is_overwritten() {
+    let routes = ["get('/health'", "get('/users/:id'", "post('/users'", "get('/auth/sign-out'", "get('/api/cron/mail'"];
+    let source = routes.map(|route| format!("app.{route}, f);")).concat();
+    let sandbox = with_files(&[
+        ("package.json", r#"{"scripts": {"start": "node app.js", "test": "jest"}, "dependencies": {"express": "5"}}"#),
+        ("app.js", &format!("const app = require('express')(); {source} app.listen(process.env.PORT || 4000)")),
+        (".gitignore", "node_modules"),
+    ]);
+    sandbox.run("init --dry-run").exits(0);
+    assert!(!sandbox.path("trapline.toml").exists());
+    sandbox.run("init").exits(0).prints("1 switched on, 4 skipped");
+    let settings = sandbox.read("trapline.toml");
+    insta::assert_snapshot!(settings);
+    sandbox.run("status").exits(0).never_shows("warning");
+    sandbox.run("init --test-command other").exits(2).logs("never overwritten");
+    assert_eq!(sandbox.read("trapline.toml"), settings);
+    assert_eq!(sandbox.read(".gitignore"), "node_modules\n.trapline/*\n!.trapline/snapshot.json\n");
+}

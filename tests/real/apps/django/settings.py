@@ -1,0 +1,3 @@
+DEBUG = True
+ROOT_URLCONF = "urls"
+SECRET_KEY = "for-tests-only"
