@@ -25,5 +25,11 @@ install_with_pip() {
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
+install_with_micromamba() {
+  rmdir "$1"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+conda_peer() { install_once "$1" install_with_micromamba "${@:2}"; }
 npm_peer() { install_once "$1" install_with_npm "${@:2}"; }
 python_peer() { install_once "$1" install_with_pip "${@:2}"; }

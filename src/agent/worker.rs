@@ -47,8 +47,9 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) async fn run(&self, mut queue: mpsc::UnboundedReceiver<Job>) {
+        let root = self.first.as_ref().map_or(Path::new("."), |project| &project.root);
         while let Some(Job { tool, is_refused, mut reply, progress }) = queue.recv().await {
-            let started = Instant::now();
+            let mut entry = AuditEntry { root, tool: &tool, status: json!("interrupted"), started: Instant::now() };
             let tell = |stage: &str| drop(progress.send(stage.to_owned()));
             let payload = tokio::select! {
                 biased;
@@ -56,12 +57,8 @@ impl<'a> Worker<'a> {
                 () = reply.closed() => json!({ "status": "cancelled" }),
                 payload = self.call(&tool, &tell) => payload,
             };
-            self.audit(&json!({
-                "timestamp": format!("{:.3}", jiff::Timestamp::now()),
-                "tool": tool,
-                "status": payload["status"],
-                "durationMs": started.elapsed().as_millis(),
-            }));
+            entry.status = payload["status"].clone();
+            drop(entry);
             let _ = reply.send(payload);
         }
     }
@@ -112,10 +109,25 @@ impl<'a> Worker<'a> {
         }
         engine.check(&Basis::new(project, None, false)?, None, report).await
     }
+}
 
-    fn audit(&self, entry: &Value) {
-        let root = self.first.as_ref().map_or(Path::new("."), |project| &project.root);
-        let appended = state_folder(root).map_err(|error| error.cause).and_then(|folder| {
+/// A call's line in the log. It is written when dropped, so that a call that is cut off has one too.
+struct AuditEntry<'a> {
+    root: &'a Path,
+    tool: &'a str,
+    status: Value,
+    started: Instant,
+}
+
+impl Drop for AuditEntry<'_> {
+    fn drop(&mut self) {
+        let entry = json!({
+            "timestamp": format!("{:.3}", jiff::Timestamp::now()),
+            "tool": self.tool,
+            "status": self.status,
+            "durationMs": self.started.elapsed().as_millis(),
+        });
+        let appended = state_folder(self.root).map_err(|error| error.cause).and_then(|folder| {
             let file = File::options().create(true).append(true).open(folder.join(AUDIT_LOG));
             file.and_then(|mut file| file.write_all(format!("{entry}\n").as_bytes())).map_err(|cause| cause.to_string())
         });

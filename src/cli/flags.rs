@@ -8,9 +8,10 @@ use serde_json::Value;
 use trapline_mcp::Revision;
 
 use super::Context;
-use super::console::from_stdin;
+use super::console::{Console, from_stdin};
 use crate::error::{Error, Result};
 use crate::guard::AppFlags;
+use crate::project::oauth::Browser;
 use crate::project::{Basis, Project, Server, ServerFlags, Source, files};
 use crate::suite::Comparer;
 
@@ -51,6 +52,10 @@ pub(super) struct WaitArgs {
     /// Open with this protocol revision, such as 2025-06-18
     #[arg(long, value_name = "REVISION", env = "TRAPLINE_PROTOCOL")]
     protocol: Option<Revision>,
+
+    /// Sign in through the browser whenever a server asks for it
+    #[arg(long)]
+    login: bool,
 }
 
 impl ServerArgs {
@@ -85,6 +90,16 @@ impl ServerArgs {
     }
 }
 
+pub(super) fn browser(console: Console) -> Browser {
+    Arc::new(move |page| {
+        console.end_progress();
+        console.log(&format!("Sign in at this page, if it does not open by itself:\n{page}"));
+        // A browser in the terminal would block the thread that is to answer it.
+        let page = page.to_owned();
+        std::thread::spawn(move || webbrowser::open(&page));
+    })
+}
+
 impl WaitArgs {
     pub(super) fn flags(&self, context: &Context) -> ServerFlags {
         let console = context.console;
@@ -92,6 +107,7 @@ impl WaitArgs {
             timeout: self.timeout,
             startup_timeout: self.startup_timeout,
             protocol: self.protocol,
+            sign_in: self.login.then(|| browser(console)),
             observer: Some(Arc::new(move |event, secrets| console.observe(event, secrets))),
             ..ServerFlags::default()
         }

@@ -23,10 +23,10 @@ pub(super) fn run(command: &Command, context: &Context) -> Result<Exit> {
         }
         Command::Install => {
             hook.install()?;
-            if let State::Stale(why) = hook.state()? {
-                context.console.warn(&format!("{path} needs a look: {why}"));
+            match hook.state()? {
+                State::Stale(why) => format!("Installed in {path}, but it needs a look: {why}.\n"),
+                _ => format!("Installed in {path}. Every commit now runs trapline check.\n"),
             }
-            format!("Installed in {path}. Every commit now runs trapline check.\n")
         }
         Command::Uninstall if hook.uninstall()? => format!("Removed from {path}\n"),
         Command::Uninstall => format!("Trapline is not in {path}\n"),

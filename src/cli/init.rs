@@ -62,11 +62,22 @@ pub(super) fn run(args: Args, context: &Context) -> Result<Exit> {
                 .map(|url| stack.app_start.iter().fold(url, |url, start| format!("{url}, started by {start}"))),
         ),
         ("Routes", (!routes.is_empty()).then(|| format!("{} switched on, {} skipped", enabled.len(), skipped.len()))),
+        (
+            "Settings",
+            project
+                .settings
+                .has_guard()
+                .then(|| "routes and tests from an earlier tool".to_owned())
+                .filter(|_| !written.is_empty()),
+        ),
         ("MCP server", stack.mcp_server.clone()),
     ];
     let rows: String =
         rows.into_iter().filter_map(|(name, row)| Some(format!("  {name:<12}{}\n", line(&row?)))).collect();
-    let has_work = stack.test_command.is_some() || stack.mcp_server.is_some() || !enabled.is_empty();
+    let has_work = stack.test_command.is_some()
+        || stack.mcp_server.is_some()
+        || !enabled.is_empty()
+        || project.settings.has_guard();
     let found = format!(
         "{}\n{}",
         paint(BOLD, "Found:"),

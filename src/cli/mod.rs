@@ -12,6 +12,7 @@ mod flags;
 mod hook;
 mod init;
 mod lint;
+mod login;
 mod parity;
 mod record;
 mod replay;
@@ -87,6 +88,12 @@ enum Command {
     Connect(connect::Args),
     /// Call one tool and print its result
     Call(call::Args),
+    /// Sign in to a server that is behind OAuth
+    Login(login::Args),
+    /// Forget that sign-in
+    Logout(flags::ServerArgs),
+    /// Print a valid OAuth token for a server
+    Token(flags::ServerArgs),
     /// Save a server's contract, and some calls to it, as a baseline
     Record(record::Args),
     /// Compare a server's contract with the baseline
@@ -171,6 +178,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         }
         Command::Connect(args) => connect::run(args, context).await,
         Command::Call(args) => call::run(args, context).await,
+        Command::Login(args) => login::login(args, context).await,
+        Command::Logout(args) => login::logout(&args, context),
+        Command::Token(args) => login::token(&args, context).await,
         Command::Record(args) => record::run(args, context).await,
         Command::Diff(args) => diff::run(args, context).await,
         Command::Check(args) => check::run(args, context).await,

@@ -15,6 +15,8 @@ use crate::project::{Project, Secrets, expand};
 
 const STARTUP: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(25);
+/// A package manager ends a moment after the app under it.
+const CRASH: Duration = Duration::from_secs(1);
 const CONNECT: Duration = Duration::from_secs(3);
 
 pub(super) struct App {
@@ -76,9 +78,17 @@ impl App {
         Ok(Self { url, started: Some(running) })
     }
 
-    pub(super) async fn release(self) {
-        if let Some(running) = self.started {
-            running.finish().await;
-        }
+    pub(super) fn is_ours(&self) -> bool {
+        self.started.is_some()
+    }
+
+    /// Stops the app if we started it. The error is that it had crashed by then.
+    pub(super) async fn release(self) -> Option<Error> {
+        let mut running = self.started?;
+        let has_crashed =
+            !is_listening(&self.url).await && running.wait(CRASH).await.is_some_and(|status| !status.success());
+        let ending = running.finish().await.ending();
+        has_crashed
+            .then(|| Error::new(format!("the app {ending}")).next("find the route that crashes it, with --verbose"))
     }
 }

@@ -80,14 +80,18 @@ pub(super) fn explain(project: &Project, snapshot: &Snapshot, findings: &mut [Fi
         finding.hint = (!files.is_empty()).then(|| format!("Changed since the snapshot: {}", files.join(", ")));
     }
 
-    let mut refusals: HashMap<&str, usize> = HashMap::new();
-    for finding in broken.iter().filter(|finding| finding.origin == Origin::Status) {
-        let is_refusal = finding.guard.as_ref().is_some_and(|detail| detail.after == 401 || detail.after == 403);
-        let how =
-            finding.details.split_once(", a ").map(|(_, redirect)| redirect).or(is_refusal.then_some("401 or 403"));
-        how.into_iter().for_each(|how| *refusals.entry(how).or_default() += 1);
+    let mut refusals: HashMap<String, usize> = HashMap::new();
+    for detail in
+        broken.iter().filter(|finding| finding.origin == Origin::Status).filter_map(|finding| finding.guard.as_ref())
+    {
+        let how = match &detail.redirect {
+            Some(target) => format!("redirect to {target}"),
+            None if detail.after == 401 || detail.after == 403 => "401 or 403".to_owned(),
+            None => continue,
+        };
+        *refusals.entry(how).or_default() += 1;
     }
-    summary.likely_cause = match refusals.into_iter().max_by_key(|&(how, count)| (count, how)) {
+    summary.likely_cause = match refusals.into_iter().max_by_key(|(how, count)| (*count, how.clone())) {
         Some((how, count @ 2..)) => Some(format!(
             "{count} routes turned to a {how} together, so the credentials in [app] auth may be wrong or expired."
         )),

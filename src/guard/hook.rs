@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::project::{Project, Source, files, git};
+use crate::project::{Project, REGRESSGUARD_SETTINGS, SETTINGS_FILE, Source, files, git};
 
 const SHEBANG: &str = "#!/bin/sh\n";
 /// Where a hook goes that is no shell script, to be run after ours.
@@ -18,6 +18,8 @@ pub(crate) struct Hook {
     settings_file: String,
     /// Whether others get the file too, so that it may hold no path of this machine.
     is_shared: bool,
+    /// Husky's own script, which runs this one.
+    launcher: Option<PathBuf>,
 }
 
 #[derive(PartialEq)]
@@ -40,7 +42,9 @@ impl Hook {
         );
         let mut hooks = PathBuf::from(ask(&["--git-path", "hooks"])?);
         // Husky generates `.husky/_`, whose hooks run those of the folder above.
-        if hooks.ends_with("_") && hooks.join("h").exists() || hooks.ends_with(".husky/_") {
+        let is_huskys = hooks.ends_with("_") && hooks.join("h").exists() || hooks.ends_with(".husky/_");
+        let launcher = is_huskys.then(|| hooks.join("pre-commit"));
+        if is_huskys {
             hooks.pop();
         }
         let settings_file =
@@ -48,6 +52,7 @@ impl Hook {
         Ok(Self {
             is_shared: hooks.starts_with(&top) && !hooks.starts_with(top.join(".git")),
             path: hooks.join("pre-commit"),
+            launcher,
             folder: ask(&["--show-prefix"])?,
             settings_file: settings_file
                 .strip_prefix(&project.root)
@@ -75,13 +80,19 @@ impl Hook {
             .map_or("trapline".to_owned(), |program| quote(&program.to_string_lossy()));
         let (settings, folder) =
             (quote(&format!("{}{}", self.folder, self.settings_file)), quote(&format!("./{}", self.folder)));
+        let is_usual = [SETTINGS_FILE, REGRESSGUARD_SETTINGS].contains(&self.settings_file.as_str());
+        let config = if is_usual { String::new() } else { format!(" --config {}", quote(&self.settings_file)) };
         format!(
             "{begin}if [ -f {settings} ]; then (
+  git diff --quiet -- {folder} || echo 'warning: Trapline checks the work tree, which is not all staged' >&2
   # Tests that run git must not inherit this commit's index.
   unset $(git rev-parse --local-env-vars)
   program=$(command -v trapline || echo {own})
-  cd {folder} && \"$program\" check --hook
-) || exit 1; fi
+  cd {folder} && \"$program\" check --hook{config}
+) || exit 1
+elif git cat-file -e HEAD:{settings} 2>/dev/null; then
+  echo warning: {settings} is gone, so Trapline checked nothing >&2
+fi
 {end}"
         )
     }
@@ -110,7 +121,10 @@ impl Hook {
             Some(block) if !block.contains("check --hook") || !block.contains(&self.settings_file) => {
                 State::Stale("it is not the block that this project needs")
             }
-            Some(_) if !is_executable(&self.path) && !self.path.with_file_name("_").is_dir() => {
+            Some(_) if self.launcher.as_ref().is_some_and(|launcher| !launcher.exists()) => {
+                State::Stale("husky is not set up here, so git does not reach it")
+            }
+            Some(_) if self.launcher.is_none() && !is_executable(&self.path) => {
                 State::Stale("it is not executable, so git passes over it")
             }
             Some(_)
@@ -127,11 +141,18 @@ impl Hook {
     pub(crate) fn install(&self) -> Result<()> {
         let text = self.read()?;
         let mut rest = without_regressguard(&self.take_block(&text).0);
+        let is_off = self.launcher.is_none() && !is_executable(&self.path) && !matches!(rest.as_str(), "" | SHEBANG);
+        if is_off {
+            let cause = format!("{} is switched off, and would be switched on", files::display(&self.path));
+            return Err(Error::new(cause).next("make it executable, or remove it"));
+        }
+        let is_text =
+            files::read(&self.path)?.is_none_or(|bytes| str::from_utf8(&bytes).is_ok() && !bytes.contains(&0));
         let is_shell = |first: &str| {
             !first.starts_with("#!")
                 || first.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "zsh"))
         };
-        if self.path.is_symlink() || rest.contains('\0') || !rest.lines().next().is_none_or(is_shell) {
+        if self.path.is_symlink() || !is_text || !rest.lines().next().is_none_or(is_shell) {
             let aside = self.path.with_file_name(CHAINED);
             if aside.exists() {
                 return Err(Error::new(format!("{} is in the way", files::display(&aside)))

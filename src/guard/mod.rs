@@ -19,7 +19,7 @@ pub(crate) use self::tests::runners;
 use crate::error::{Error, Result};
 use crate::project::guard_settings::AppSettings;
 use crate::project::{Basis, Project, Secrets, files};
-use crate::report::{Acceptance, Finding, Report};
+use crate::report::{Acceptance, Finding, Notice, Report};
 
 /// Is told what happens, a line at a time.
 pub(crate) type Log<'a> = &'a dyn Fn(&str);
@@ -102,32 +102,17 @@ impl Guard<'_> {
             if let Some(line) = &project.settings.tests.command {
                 (self.progress)("Running the tests");
                 let run = tests::run(line, &project.settings.tests, &project.root, secrets, self.log).await?;
-                let totals = run.record.totals();
-                if (run.is_partial || !totals.succeeded) && totals.passed == 0 {
-                    let error = Error::new(format!(
-                        "no test is seen to pass, so there would be nothing to guard: the test command {}",
-                        run.ending
-                    ));
-                    return Err(
-                        error.next("mend the tests, or set [tests] report to a JUnit file that the command writes")
-                    );
-                }
-                warnings.extend(
-                    run.record
-                        .unloadable
-                        .iter()
-                        .map(|file| format!("{file} does not load, so its tests are not guarded")),
-                );
-                warnings.extend(totals.by_exit_code.then(|| "the test runner is not one that Trapline knows, so only its exit code is guarded; see [tests] report".to_owned()));
+                warnings.extend(run.gaps()?);
                 snapshot.tests = Some(run.record);
             }
             Ok(())
         };
         let outcome = observe.await;
-        if let Some(session) = session {
-            session.app.release().await;
-        }
-        outcome?;
+        let exit = match session {
+            Some(session) => session.app.release().await,
+            None => None,
+        };
+        outcome.map_err(|error| exit.unwrap_or(error))?;
 
         let path = Snapshot::path(project);
         // A route's time is kept for as long as its record is, so one that differs here is news.
@@ -172,8 +157,15 @@ impl Guard<'_> {
         report.errors.extend(outcome.err());
         let outcome = self.check_tests(project, deciding, &snapshot, &secrets, report).await;
         report.errors.extend(outcome.err());
-        if let Ok(Some(session)) = session {
-            session.app.release().await;
+        if let Ok(Some(Session { app, .. })) = session {
+            let is_clean = !report.findings.iter().any(Finding::breaks);
+            if is_clean && !app.is_ours() && !changes::changed_files(project, &snapshot).is_empty() {
+                report.notice(
+                    Notice::LEFT_OUT,
+                    "the app was running already, so edits that it has not reloaded are not checked",
+                );
+            }
+            report.errors.extend(app.release().await);
         }
 
         let summary = report.guard.get_or_insert_default();
@@ -189,12 +181,9 @@ impl Guard<'_> {
         }
         changes::explain(project, &snapshot, &mut report.findings[first_finding..], summary);
         let credentials = secrets.credentials_only();
-        report.findings[first_finding..]
-            .iter_mut()
-            .for_each(|finding| finding.details = credentials.mask(&finding.details).into_owned());
-        report.errors[first_error..]
-            .iter_mut()
-            .for_each(|error| error.cause = credentials.mask(&error.cause).into_owned());
+        for error in &mut report.errors[first_error..] {
+            error.cause = credentials.mask(&error.cause).into_owned();
+        }
         note_branch_changes(basis, &snapshot, report)
     }
 

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+use trapline_schema::Shape;
 
 use crate::error::{Error, Result};
 use crate::project::{Project, REGRESSGUARD_SETTINGS, Source, files};
@@ -74,6 +75,18 @@ pub(crate) struct RouteRecord {
     pub(super) normalized_schema: Option<Value>,
 }
 
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("it is not a valid snapshot: {cause}"))
+        .next("restore it from git, or delete it and run trapline snapshot")
+}
+
+fn is_shape(schema: &Value) -> bool {
+    let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+    let mut inner = fields.chain(schema.get("items")).chain(schema.get("additionalProperties"));
+    let own = json!({ "type": schema["type"] });
+    (*schema == json!({}) || Shape::from_schema(&own).to_schema() == own) && inner.all(is_shape)
+}
+
 impl TestRecord {
     pub(crate) fn totals(&self) -> TestTotals {
         TestTotals {
@@ -107,9 +120,6 @@ impl Snapshot {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let damaged = |cause: serde_json::Error| {
-            Error::new(format!("it is not a valid snapshot: {cause}")).next("restore it from git")
-        };
         let json: Value = text.parse().map_err(damaged)?;
         let (key, version) =
             json.get("formatVersion").map_or(("version", &json["version"]), |version| ("formatVersion", version));
@@ -118,6 +128,10 @@ impl Snapshot {
                 .next("upgrade Trapline, or restore the file from git"));
         }
         let mut snapshot: Self = serde_json::from_str(text).map_err(damaged)?;
+        let is_damaged = |route: &RouteRecord| route.shape.as_ref().is_some_and(|shape| !is_shape(shape));
+        if let Some((key, _)) = snapshot.routes.iter().find(|(_, route)| is_damaged(route)) {
+            return Err(damaged(format!("the shape of {key} has a type that JSON lacks")));
+        }
         // RegressGuard writes zeros where there is no test command.
         snapshot.tests.take_if(|tests| {
             tests.succeeded.is_none() && tests.passed + tests.failed + tests.skipped == 0 && tests.duration_ms == 0

@@ -51,6 +51,9 @@ pub(crate) struct RouteSettings {
     #[serde(default)]
     pub(crate) headers: BTreeMap<String, Text>,
     pub(crate) body: Option<Value>,
+    /// For a redirect whose path is data.
+    #[serde(default)]
+    pub(crate) ignore_redirect: bool,
 }
 
 fn get() -> String {

@@ -6,6 +6,7 @@ pub(crate) mod command;
 pub(crate) mod files;
 pub(crate) mod git;
 pub(crate) mod guard_settings;
+pub(crate) mod oauth;
 pub(crate) mod reply;
 pub(crate) mod secrets;
 mod servers;

@@ -1,6 +1,7 @@
 //! Values that must reach no baseline, report or log, wherever they turn up.
 
 use std::borrow::Cow;
+use std::sync::{PoisonError, RwLock};
 
 use base64::Engine;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -30,6 +31,17 @@ struct Secret {
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<Secret>);
 
+fn is_word(value: &str) -> bool {
+    value.len() < 2 * MIN_OTHER && value.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// OAuth tokens come in the middle of a run, after every `Secrets` has been made. All of those mask these too.
+static ISSUED: RwLock<Secrets> = RwLock::new(Secrets(Vec::new()));
+
+pub(super) fn add_issued(token: &str) {
+    ISSUED.write().unwrap_or_else(PoisonError::into_inner).add_value("token", token, true, false);
+}
+
 impl Secrets {
     /// The variables of this process that are named like credentials.
     pub(crate) fn from_environment() -> Self {
@@ -51,8 +63,7 @@ impl Secrets {
         self.add_url_password(value, true);
         if !is_credential_name(name) {
             // Masking a word such as "production" would garble every schema that has it.
-            let is_word = value.len() < 2 * MIN_OTHER && value.bytes().all(|byte| byte.is_ascii_alphabetic());
-            if value.len() >= MIN_OTHER && !is_word {
+            if value.len() >= MIN_OTHER && !is_word(value) {
                 self.add_value(name, value, false, true);
             }
             return;
@@ -64,7 +75,7 @@ impl Secrets {
         {
             self.add(cookie.trim(), value.trim());
             // A session's cookie can have any name, and is known by its length.
-            if value.trim().len() >= MIN_OTHER && !value.trim().bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            if value.trim().len() >= MIN_OTHER && !is_word(value.trim()) {
                 self.add_value(cookie.trim(), value.trim(), true, true);
             }
         }
@@ -152,12 +163,20 @@ impl Secrets {
         Self(self.0.iter().filter(|secret| secret.is_credential).cloned().collect())
     }
 
+    /// Without the values that could as well be a word of our own, such as `pass`.
+    pub(crate) fn without_words(&self) -> Self {
+        Self(self.0.iter().filter(|secret| !is_word(&secret.value)).cloned().collect())
+    }
+
     pub(crate) fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        mask_with(&self.0, text)
+        match mask_with(&ISSUED.read().unwrap_or_else(PoisonError::into_inner).0, text) {
+            Cow::Borrowed(text) => mask_with(&self.0, text),
+            Cow::Owned(text) => mask_with(&self.0, &text).into_owned().into(),
+        }
     }
 
     pub(crate) fn mask_json(&self, value: &mut Value) {
-        if !self.0.is_empty() {
+        if !self.0.is_empty() || !ISSUED.read().unwrap_or_else(PoisonError::into_inner).0.is_empty() {
             rewrite_strings(value, &mut |text| self.mask(text));
         }
     }

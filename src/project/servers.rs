@@ -6,8 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use trapline_mcp::{Event, Options, Revision, Target};
+use url::Url;
 
 use super::command::Output;
+use super::oauth::{Browser, OAuth, OAuthSettings};
 use super::settings::{Millis, ServerSettings, Text};
 use super::{Project, Secrets, command};
 use crate::error::{Error, Result, did_you_mean};
@@ -22,6 +24,10 @@ pub(crate) struct ServerFlags {
     pub(crate) startup_timeout: Option<Duration>,
     pub(crate) protocol: Option<Revision>,
     pub(crate) observer: Option<Observer>,
+    /// Set if a person is there to sign in.
+    pub(crate) sign_in: Option<Browser>,
+    pub(crate) scope: Option<String>,
+    pub(crate) client_id: Option<String>,
 }
 
 /// Is told what happens on the wire, with the secrets to mask in it.
@@ -36,6 +42,8 @@ pub(crate) struct Server {
     pub(crate) secrets: Secrets,
     /// Is run for a bearer token before the first connection.
     token_command: Option<Target>,
+    /// Set for a URL that is given no token in another way.
+    pub(super) oauth: Option<Arc<OAuth>>,
     observer: Option<Observer>,
 }
 
@@ -53,6 +61,13 @@ impl Server {
             self.options = self.options.on_event(move |event| observer(event, &secrets));
         }
         self
+    }
+
+    pub(crate) fn oauth(&self) -> Result<&OAuth> {
+        self.oauth.as_deref().ok_or_else(|| match self.target.is_url() {
+            true => Error::new("this server is given its token by a header or a command, and not by OAuth"),
+            false => Error::new("OAuth is for a URL, and this server is a command"),
+        })
     }
 
     /// This server with its token, if a command prints one.
@@ -139,13 +154,13 @@ impl Project {
 
         // The rest of [server] still applies, but its headers are only for the origin that it names.
         let mut server = self.settings.server.clone().unwrap_or_default();
-        let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
+        let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
         let configured = server
             .url
             .take()
             .map(|url| expand(&url, &self.root, &mut Secrets::default()).ok().and_then(|url| origin(&url)));
         if configured.is_some_and(|configured| configured != origin(given)) || !is_url {
-            (server.headers, server.token_command) = Default::default();
+            (server.headers, server.token_command, server.oauth) = Default::default();
         }
         (server.command, server.args) = (None, None);
         let target = if is_url { Target::url(given) } else { Target::shell(given) };
@@ -222,12 +237,37 @@ fn finish(
     options.revision =
         flags.protocol.or(protocol.map_err(|cause| Error::new(format!("protocol in the settings: {cause}")))?);
     options.answers = server.answers.clone();
-    let is_authorized = flagged.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+    let is_authorization = |(name, _): &(String, String)| name.eq_ignore_ascii_case("authorization");
+    let is_authorized = flagged.iter().any(is_authorization);
     let token_command =
         server.token_command.as_ref().filter(|_| is_url && !is_authorized).map(|line| Target::shell(line).cwd(root));
-    let server =
-        Server { name: name.cloned(), target, options, secrets, token_command, observer: flags.observer.clone() };
+    let has_token = is_authorized || token_command.is_some() || pairs.iter().any(is_authorization);
+    let resource = Url::parse(&target.to_string()).ok().filter(|url| is_url && !has_token && url.password().is_none());
+    let oauth = resource.map(|resource| oauth(resource, &server.oauth, root, flags, &mut secrets)).transpose()?;
+    options.tokens = oauth.clone().map(|oauth| oauth as _);
+    let server = Server {
+        name: name.cloned(),
+        target,
+        options,
+        secrets,
+        token_command,
+        oauth,
+        observer: flags.observer.clone(),
+    };
     Ok(server.with_secrets(&Secrets::default()))
+}
+
+fn oauth(
+    resource: Url,
+    settings: &OAuthSettings,
+    root: &Path,
+    flags: &ServerFlags,
+    secrets: &mut Secrets,
+) -> Result<Arc<OAuth>> {
+    let mut settings = settings.clone();
+    settings.client_id = flags.client_id.clone().or(settings.client_id);
+    settings.scope = settings.scope.into_iter().chain(flags.scope.clone()).reduce(|own, more| format!("{own} {more}"));
+    Ok(Arc::new(OAuth::new(resource, settings.resolved(root, secrets)?, flags.sign_in.clone())))
 }
 
 /// Expands `${VAR}` and `${VAR:-default}`, the `${env.VAR}` of suites, and the `${env:VAR}` and

@@ -30,6 +30,26 @@ impl Server {
         outcome
     }
 
+    /// Has a person sign in, whatever is stored. Returns the issuer.
+    pub(crate) async fn sign_in(&self) -> Result<String> {
+        let (oauth, mut anonymous) = (self.oauth()?, self.options.clone());
+        anonymous.tokens = None;
+        let ask = async {
+            let mut client = Client::connect(&self.target, anonymous).await?;
+            let listed = client.list(List::Tools).await;
+            client.close().await;
+            listed
+        };
+        // The refusal says where to sign in. A server that refuses only calls must say so in its metadata.
+        let challenge = match ask.await {
+            Err(trapline_mcp::Error::Http { status: 401 | 403, challenge, .. }) => Some(challenge.unwrap_or_default()),
+            Ok(_) | Err(trapline_mcp::Error::Rpc(_)) => None,
+            Err(error) => return Err(self.explain(&error)),
+        };
+        let outcome = oauth.sign_in(challenge.as_deref()).await;
+        outcome.map_err(|error| Error { cause: self.secrets.mask(&error.cause).into_owned(), ..error })
+    }
+
     pub(crate) fn explain(&self, error: &trapline_mcp::Error) -> Error {
         use trapline_mcp::Error::*;
         let next_step = match error {
@@ -40,6 +60,10 @@ impl Server {
             }
             Timeout { .. } => "if the server is only slow, raise --timeout",
             Exited { .. } => "run the command by hand to see why it stops",
+            Http { status: 401 | 403, challenge, .. } if let Some(oauth) = &self.oauth => {
+                &oauth.advice(challenge.as_deref())
+            }
+            NoToken { next_step, .. } => next_step.as_deref().unwrap_or("check the server's oauth settings"),
             Http { status: 401 | 403, .. } => "pass a valid credential with --header 'Authorization: Bearer …'",
             Http { status: 404 | 405, .. } => "check the URL's path; most servers are at /mcp, older ones at /sse",
             Http { status: 429, .. } => {

@@ -11,6 +11,7 @@ use trapline_mcp::Answers;
 
 use super::files;
 use super::guard_settings::{AppSettings, McpSettings, TestSettings};
+use super::oauth::OAuthSettings;
 use super::waivers::Waiver;
 use crate::error::{Error, Result, did_you_mean};
 
@@ -46,6 +47,7 @@ pub(crate) struct ServerSettings {
     pub(crate) answers: Answers,
     /// Prints a bearer token.
     pub(crate) token_command: Option<String>,
+    pub(crate) oauth: OAuthSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,18 +135,19 @@ impl Settings {
 
 fn unknown_key(path: &Path<'_>) -> String {
     const SERVER: &str =
-        "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers token_command";
+        "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers token_command oauth";
     let keys = keys(path);
     let (key, table) = keys.split_last().unwrap_or((&"", &[]));
     let known = match table {
         [] => "server servers snapshot diff rules suites app tests mcp",
         ["app"] => "url start timeout_ms startup_timeout_ms auth headers ignore_fields maps added_fields routes",
         ["app", "auth"] => "mode token cookie header_name prefix",
-        ["app", "routes"] => "method path name skip params headers body",
+        ["app", "routes"] => "method path name skip params headers body ignore_redirect",
         ["tests"] => "command report runner missing timeout_ms",
         ["mcp"] => "allow_snapshot",
         ["suites"] => "files",
         ["server"] | ["servers", _] => SERVER,
+        [.., "oauth"] => "client_id client_secret private_key algorithm scope issuer client_metadata_url redirect_port",
         ["snapshot"] => "baseline",
         ["diff"] => "treat_additive_as_warning treat_non_breaking_as_warning accept",
         ["diff", "accept"] => "id reason until",

@@ -11,6 +11,9 @@ use serde_json::Value;
 pub(crate) struct GuardDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) route: Option<String>,
+    /// Where a route now leads that led nowhere.
+    #[serde(skip)]
+    pub(crate) redirect: Option<String>,
     pub(crate) before: Value,
     pub(crate) after: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -270,8 +270,8 @@ impl Execution<'_> {
     }
 
     fn no_reply(&self, step: &Step, error: &trapline_mcp::Error, session: &Session<'_>) -> Stop {
-        use trapline_mcp::Error::{Http, Timeout, Unreachable};
-        if matches!(error, Unreachable(_) | Http { status: 401 | 403 | 429 | 502..=504, .. }) {
+        use trapline_mcp::Error::{Http, NoToken, Timeout, Unreachable};
+        if matches!(error, Unreachable(_) | NoToken { .. } | Http { status: 401 | 403 | 429 | 502..=504, .. }) {
             return Stop::Unchecked(session.server.explain(error));
         }
         let text = error.to_string();

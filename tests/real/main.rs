@@ -8,6 +8,8 @@ mod support;
 
 mod agent;
 mod apps;
+#[cfg(target_os = "linux")]
+mod conformance;
 mod contracts;
 mod runners;
 mod suites;
@@ -29,7 +31,7 @@ fn with_guard_peers() -> Sandbox {
     let mut sandbox = Sandbox::new();
     std::os::unix::fs::symlink(peer("guard-node/node_modules"), sandbox.path("node_modules")).unwrap();
     sandbox.write(".gitignore", "node_modules\n.next\n");
-    sandbox.path.extend([peer("guard-python/bin").into(), peer("bun/node_modules/.bin").into()]);
+    sandbox.path.extend([peer("guard-python/bin").into(), peer("bun/node_modules/.bin").into(), peer("go/bin").into()]);
     // Next.js would report its use, and Python would miss an edit that is made within the second.
     sandbox.env.extend(["NEXT_TELEMETRY_DISABLED", "PYTHONDONTWRITEBYTECODE"].map(|name| (name, "1".to_owned())));
     sandbox

@@ -86,7 +86,7 @@ fn bun() {
 #[ignore = "needs scripts/test-real"]
 fn pytest() {
     let (test, skipped) = ("def test_NAME(): assert TRUTH == 1", "def test_NAME(): pytest.skip()");
-    guards(&with_guard_peers(), &Language { file: "tests/test_sums.py", head: "import pytest", test, skipped });
+    guards(&with_guard_peers(), &Language { file: "test_adds.py", head: "import pytest", test, skipped });
 }
 
 #[test]
@@ -104,8 +104,80 @@ fn django() {
 #[ignore = "needs scripts/test-real"]
 fn cargo() {
     let mut sandbox = Sandbox::new();
-    sandbox.env.push(("CARGO_TARGET_DIR", "target".into()));
+    sandbox.env.extend([("CARGO_TARGET_DIR", "target".into()), ("CARGO_TERM_VERBOSE", "true".into())]);
     sandbox.write("Cargo.toml", "[package]\nname = 'sums'\nedition = '2021'");
     let (test, skipped) = ("#[test] fn NAME() { assert_eq!(TRUTH, 1) }", "#[test] #[ignore] fn NAME() {}");
     guards(&sandbox, &Language { file: "src/lib.rs", head: "", test, skipped });
+
+    sandbox.write("Cargo.toml", "[workspace]\nmembers = ['a', 'b']");
+    sandbox.write("trapline.toml", "[tests]\ncommand = 'cargo test --verbose'");
+    for (truths, command, code) in [(["1", "2"], "snapshot", 0), (["2", "1"], "check", 1)] {
+        for (member, truth) in ["a", "b"].into_iter().zip(truths) {
+            sandbox.write(&format!("{member}/Cargo.toml"), format!("[package]\nname = '{member}'\nedition = '2021'"));
+            sandbox.write(&format!("{member}/src/lib.rs"), "");
+            sandbox.write(&format!("{member}/tests/it.rs"), test.replace("NAME", "smoke").replace("TRUTH", truth));
+        }
+        sandbox.run(command).exits(code).prints("1 passed, 1 failed");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test-real"]
+fn go() {
+    let mut sandbox = with_guard_peers();
+    // This password is a word of Go's report.
+    sandbox.env.push(("DATABASE_URL", "postgres://user:pass@127.0.0.1/db".into()));
+    sandbox.write("go.mod", "module sums");
+    let head = "package sums\nimport \"testing\"";
+    let test = "func Test_NAME(t *testing.T) { if TRUTH != 1 { t.Fail() } }";
+    guards(
+        &sandbox,
+        &Language { file: "sums_test.go", head, test, skipped: "func Test_NAME(t *testing.T) { t.Skip() }" },
+    );
+    let with_subtest = sandbox.read("sums_test.go").replacen("{ if", "{ t.Run(\"a\", func(*testing.T) {}); if", 1);
+    sandbox.write("sums_test.go", with_subtest);
+    sandbox.run("check").exits(0);
+}
+
+#[test]
+#[ignore = "needs scripts/test-real"]
+fn a_skip_is_seen_behind_a_log_line_and_in_a_second_run() {
+    let sandbox = with_guard_peers();
+    let module = |body: &str| {
+        format!(
+            "import logging, unittest\nlogging.basicConfig()\nclass A(unittest.TestCase):\n  def test_a(self): {body}"
+        )
+    };
+    sandbox.write("trapline.toml", "[tests]\ncommand = 'python -m unittest first; python -m unittest second'");
+    sandbox.write("first.py", module("assert False"));
+    sandbox.write("second.py", module("logging.error('x')"));
+    sandbox.run("snapshot").exits(0).prints("1 passed, 1 failed");
+    sandbox.write("second.py", module("logging.error('x'); self.skipTest('later')"));
+    sandbox.run("check").exits(1).prints("now skipped");
+}
+
+#[test]
+#[ignore = "needs scripts/test-real"]
+fn a_command_that_stops_early_or_hides_its_runs_says_what_is_unguarded() {
+    let sandbox = with_guard_peers();
+    sandbox.write("test_a.py", "def test_one(): pass\ndef test_two(): assert False");
+    sandbox.write("test_b.py", "def test_three(): pass");
+    sandbox.write("trapline.toml", "[tests]\ncommand = 'pytest test_a.py && pytest test_b.py'");
+    sandbox.run("snapshot").exits(0).logs("the runners after it are not guarded");
+    sandbox.write("test_a.py", "def test_two(): assert False");
+    sandbox.run("check").exits(1).prints("now gone");
+
+    sandbox.write("run.sh", "pytest test_b.py; pytest test_b.py");
+    sandbox.write("trapline.toml", "[tests]\ncommand = 'sh run.sh'");
+    sandbox.run("snapshot").exits(0).logs("only its exit code");
+}
+
+#[test]
+#[ignore = "needs scripts/test-real"]
+fn a_runner_that_no_script_names_is_found() {
+    let sandbox = with_guard_peers();
+    sandbox.write("package.json", r#"{"devDependencies": {"jest": "*"}}"#);
+    sandbox.write("a.test.js", "it('adds', () => {})");
+    sandbox.run("init").exits(0);
+    sandbox.run("snapshot").exits(0).prints("1 passed");
 }

@@ -106,6 +106,7 @@ impl Sandbox {
         }
         command.args(shell_words::split(args).unwrap()).current_dir(self.folder.path());
         command.env("PATH", std::env::join_paths(path).unwrap()).envs(self.env.clone());
+        command.env("XDG_STATE_HOME", self.path(".state"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -23,7 +23,7 @@ impl Answers {
         scripted.into_iter().filter(|(_, has)| *has).map(|(name, _)| (name, json!({}))).collect()
     }
 
-    pub(crate) fn answer(&self, method: &str) -> Option<Value> {
+    pub(crate) fn answer(&self, method: &str, params: &Value) -> Option<Value> {
         match method {
             "ping" => Some(json!({})),
             "roots/list" => self.roots.as_ref().map(|roots| json!({ "roots": roots })),
@@ -36,7 +36,9 @@ impl Answers {
                 })
             }),
             "elicitation/create" => self.elicitation.clone().map(|mut script| {
-                script.entry("action").or_insert(json!("accept"));
+                if *script.entry("action").or_insert(json!("accept")) == "accept" {
+                    fill_defaults(&mut script, &params["requestedSchema"]);
+                }
                 Value::Object(script)
             }),
             _ => None,
@@ -54,5 +56,16 @@ impl Answers {
             _ => return false,
         }
         true
+    }
+}
+
+/// A form that a person accepts has its defaults in the fields that they left alone.
+fn fill_defaults(answer: &mut Map<String, Value>, schema: &Value) {
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        if let Some(default) = field.get("default")
+            && let Value::Object(content) = answer.entry("content").or_insert(json!({}))
+        {
+            content.entry(name).or_insert(default.clone());
+        }
     }
 }

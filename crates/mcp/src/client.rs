@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::connection::{Connection, Reply};
 use crate::notifications::Subscriptions;
+use crate::tokens::Renewals;
 use crate::{Error, Options, RpcError, ServerInfo, Target, handshake, limits};
 
 /// An open connection to one server. It needs a Tokio runtime.
@@ -21,7 +22,13 @@ pub struct Client {
 impl Client {
     /// Starts or reaches the server, and finds its transport and revision.
     pub async fn connect(target: &Target, options: Options) -> Result<Self, Error> {
-        let (connection, server) = handshake::connect(target, &options).await?;
+        let mut renewals = Renewals::default();
+        let (connection, server) = loop {
+            let outcome = handshake::connect(target, &options).await;
+            if !renewals.cure(outcome.as_ref().err(), &options).await? {
+                break outcome?;
+            }
+        };
         Ok(Self { connection, server, subscriptions: Subscriptions::default(), tools: None })
     }
 
@@ -74,8 +81,13 @@ impl Client {
         mut params: Value,
         headers: &[(String, String)],
     ) -> Result<Value, Error> {
+        let mut renewals = Renewals::default();
         for _ in 0..limits::INPUT_ROUNDS {
-            let result = match self.request_in_session(method, &params, headers).await {
+            let outcome = self.request_in_session(method, &params, headers).await;
+            if renewals.cure(outcome.as_ref().err(), &self.connection.options).await? {
+                continue;
+            }
+            let result = match outcome {
                 Err(Error::Rpc(error)) if self.concede_capabilities(&error) => continue,
                 outcome => outcome?,
             };
@@ -127,7 +139,7 @@ impl Client {
             let method = request["method"].as_str().unwrap_or_default();
             answers.concede(method.split('/').next().unwrap_or_default());
             let unscripted = || Error::Invalid(format!("the server asks for {method}, and no answer to that is set"));
-            responses.insert(key.clone(), answers.answer(method).ok_or_else(unscripted)?);
+            responses.insert(key.clone(), answers.answer(method, &request["params"]).ok_or_else(unscripted)?);
         }
         if let Some(params) = params.as_object_mut() {
             params.retain(|key, _| key != "inputResponses" && key != "requestState");

@@ -31,9 +31,11 @@ impl Reply {
         match self {
             Self::Result(result) => Ok(result),
             Self::Failed(error) => Err(error),
-            Self::SessionExpired => {
-                Err(Error::Http { status: 404, detail: "it does not know a session that it has just opened".into() })
-            }
+            Self::SessionExpired => Err(Error::Http {
+                status: 404,
+                detail: "it does not know a session that it has just opened".into(),
+                challenge: None,
+            }),
         }
     }
 }
@@ -172,7 +174,7 @@ impl Connection {
             (Message::Response { id, .. }, None) => {
                 observer.quirk_with("sent a reply with an id that no request had, which is ignored", &id.to_string());
             }
-            (Message::Request { id, method }, _) => self.answer(id, &method).await,
+            (Message::Request { id, method, params }, _) => self.answer(id, &method, &params).await,
             (Message::Notification { method, params }, _) if self.options.keeps_notifications => {
                 self.unread.push(method, params)
             }
@@ -181,8 +183,8 @@ impl Connection {
         None
     }
 
-    async fn answer(&mut self, id: Value, method: &str) {
-        let response = match self.options.answers.answer(method) {
+    async fn answer(&mut self, id: Value, method: &str, params: &Value) {
+        let response = match self.options.answers.answer(method, params) {
             Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
             // Only clients send these, so this is the server logging one of ours.
             None if method == "initialize" || method == "server/discover" || method.starts_with("tools/") => {

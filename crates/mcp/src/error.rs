@@ -24,7 +24,16 @@ pub enum Error {
 
     #[error("the server answered HTTP {status}{}{detail}", if .detail.is_empty() { "" } else { ": " })]
     #[non_exhaustive]
-    Http { status: u16, detail: String },
+    Http {
+        status: u16,
+        detail: String,
+        /// Its `WWW-Authenticate` header.
+        challenge: Option<String>,
+    },
+
+    #[doc(hidden)]
+    #[error("{cause}")]
+    NoToken { cause: String, next_step: Option<String> },
 
     /// The server could not be started or reached, or the connection broke.
     #[error("{0}")]

@@ -59,7 +59,8 @@ impl Opening {
     fn fallback(self, offered: &Value) -> Self {
         let offered = offered.as_array().into_iter().flatten().filter_map(|name| name.as_str()?.parse().ok());
         let other_era = if self == Self::Discover { Self::Initialize(Revision::LATEST_LEGACY) } else { Self::Discover };
-        offered.max().map(Self::of).filter(|&opening| opening != self).unwrap_or(other_era)
+        // A server that refuses the probe yet offers its revision may be one of several, in the middle of an upgrade.
+        offered.max().map(Self::of).filter(|&opening| opening != self || self == Self::Discover).unwrap_or(other_era)
     }
 }
 

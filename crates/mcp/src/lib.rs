@@ -30,6 +30,7 @@ mod options;
 mod request_headers;
 mod revision;
 mod target;
+mod tokens;
 mod tools;
 mod transport;
 mod wire;
@@ -44,6 +45,8 @@ pub use options::Options;
 pub use request_headers::check_header_parameters;
 pub use revision::Revision;
 pub use target::Target;
+#[doc(hidden)]
+pub use tokens::{Renewal, Tokens};
 #[doc(hidden)]
 pub use transport::{
     endpoint::http_client,

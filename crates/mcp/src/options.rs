@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::observer::Observer;
-use crate::{Answers, Event, Revision};
+use crate::{Answers, Event, Revision, Tokens};
 
 /// How to talk to a server.
 #[derive(Clone)]
@@ -18,6 +18,8 @@ pub struct Options {
     pub answers: Answers,
     /// Whether notifications are kept for [`Client::notification`](crate::Client::notification).
     pub keeps_notifications: bool,
+    #[doc(hidden)]
+    pub tokens: Option<Arc<dyn Tokens>>,
     pub(crate) observer: Observer,
 }
 
@@ -38,6 +40,7 @@ impl Default for Options {
             revision: None,
             answers: Answers::default(),
             keeps_notifications: false,
+            tokens: None,
             observer: Observer::new(Arc::new(|_| {})),
         }
     }

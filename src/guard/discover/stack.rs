@@ -154,11 +154,15 @@ impl Folder<'_> {
             Some(manager) if self.script("test").is_some_and(|script| !script.contains("no test specified")) => {
                 format!("{manager} {}test", if manager == "bun" { "run " } else { "" })
             }
-            Some(_) if self.depends_on("vitest") => "npx --no vitest".to_owned(),
-            Some(_) if self.depends_on("jest") => "npx --no jest".to_owned(),
+            Some(_) if self.depends_on("vitest") => "npx --no -- vitest".to_owned(),
+            Some(_) if self.depends_on("jest") => "npx --no -- jest".to_owned(),
             Some("bun") if has_tests(".ts") || has_tests(".js") => "bun test".to_owned(),
             _ if self.has("Cargo.toml") => {
-                if self.has(".config/nextest.toml") { "cargo nextest run" } else { "cargo test" }.to_owned()
+                let command = if self.has(".config/nextest.toml") { "cargo nextest run" } else { "cargo test" };
+                format!(
+                    "{command}{}",
+                    if read(self.root, "Cargo.toml").contains("[workspace]") { " --workspace" } else { "" }
+                )
             }
             _ if self.has("go.mod") => "go test ./...".to_owned(),
             _ if !has_tests(".py") => return None,

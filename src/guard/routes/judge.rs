@@ -5,7 +5,7 @@ use trapline_schema::Shape;
 
 use super::regressguard;
 use super::request::{Answer, Body};
-use super::shape::{Differences, Shaper, differences, fingerprint};
+use super::shape::{Differences, Shaper, differences, empty_lists, fingerprint};
 use crate::error::{Error, Result};
 use crate::guard::findings::*;
 use crate::guard::snapshot::RouteRecord;
@@ -93,11 +93,13 @@ impl Judge<'_> {
             return Some(self.finding(STATUS_CHANGED, details, statuses));
         } else if status != old.status {
             let target = redirect.as_ref().map_or(String::new(), |target| format!(", a redirect to {target}"));
-            return Some(self.finding(
+            let mut finding = self.finding(
                 STATUS_CHANGED,
                 format!("status changed from {} to {status}{target}", old.status),
                 statuses,
-            ));
+            );
+            finding.guard.as_mut()?.redirect.clone_from(redirect);
+            return Some(finding);
         } else if self.is_regressguards {
             return None;
         } else if *redirect != old.redirect {
@@ -139,6 +141,7 @@ impl Judge<'_> {
 
     fn shapes(&self, old: &Shape, tries: &[Shape], all: &Shape) -> Result<Vec<Finding>> {
         let Differences { fields, mut doubtful, empty_arrays } = differences(old, all)?;
+        let empty_arrays = [empty_arrays, empty_lists(&old.to_schema())].concat();
         let each = if tries.len() > 1 {
             tries.iter().map(|shape| differences(old, shape)).collect::<Result<_>>()?
         } else {
@@ -168,7 +171,7 @@ impl Judge<'_> {
             Some(finding)
         };
         let empty = (!empty_arrays.is_empty())
-            .then(|| format!("has no elements in {}, so they were not compared", empty_arrays.join(", ")));
+            .then(|| format!("has or had no elements in {}, so they were not compared", empty_arrays.join(", ")));
         let findings = [
             with_fields(SHAPE_CHANGED, "response schema changed", breaking),
             with_fields(SHAPE_DOUBTFUL, "response differs", doubtful).map(Finding::into_warning),

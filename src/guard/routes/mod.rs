@@ -18,7 +18,7 @@ use url::Url;
 use self::judge::Judge;
 use self::request::{Answer, Body};
 pub(super) use self::request::{Route, routes};
-use self::shape::Shaper;
+use self::shape::{Shaper, empty_lists};
 use super::Log;
 use super::findings::{ROUTE_DROPPED, ROUTE_SILENT, UNVERIFIED, finding};
 use super::snapshot::{RouteRecord, Snapshot};
@@ -167,7 +167,12 @@ impl<'a> Prober<'a> {
                 (_, Body::TooLarge | Body::Endless) => {
                     Some("has a body too long to read, so its shape is not recorded".to_owned())
                 }
-                _ => None,
+                (_, Body::Unreadable) => Some("has JSON that cannot be read, so its shape is not recorded".to_owned()),
+                _ => {
+                    record.shape.as_ref().map(empty_lists).filter(|lists| !lists.is_empty()).map(|lists| {
+                        format!("has no elements in {}, so their fields are not guarded", lists.join(", "))
+                    })
+                }
             };
             warnings.extend(doubt.map(|doubt| format!("{} {doubt}", route.key)));
 

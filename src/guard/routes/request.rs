@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Client, Method, Response};
 use serde_json::Value;
@@ -27,6 +29,7 @@ pub(in crate::guard) struct Route {
     url: Url,
     headers: HeaderMap,
     body: Option<String>,
+    ignores_redirect: bool,
 }
 
 pub(super) struct Answer {
@@ -42,6 +45,8 @@ pub(super) enum Body {
     Json(Value),
     /// Not JSON, and left unread if its type says so.
     Other,
+    /// Its type says JSON, but it is damaged or nested too deeply.
+    Unreadable,
     TooLarge,
     /// It had not ended when the time was up.
     Endless,
@@ -59,6 +64,11 @@ impl Answer {
 
 /// The routes that are switched on. Their credentials are added to `secrets`.
 pub(crate) fn routes(settings: &AppSettings, app: &Url, root: &Path, secrets: &mut Secrets) -> Result<Vec<Route>> {
+    for written in settings.auth.token.iter().chain(&settings.auth.cookie).filter(|written| written.contains("${")) {
+        if expand(written, root, secrets).is_ok_and(|value| value.is_empty()) {
+            return Err(Error::new(format!("{written} in [app] auth is empty")).next("set that environment variable"));
+        }
+    }
     let mut keys = HashSet::new();
     let enabled = settings.routes.iter().filter(|route| !route.skip).map(|route| {
         let name = route.name.as_ref().map_or(String::new(), |name| format!(" ({name})"));
@@ -149,6 +159,7 @@ impl Route {
             key,
             headers,
             body,
+            ignores_redirect: route.ignore_redirect,
         })
     }
 
@@ -201,6 +212,9 @@ impl Route {
 
     /// A redirect's target without its query and ids, which are values.
     fn describe(&self, target: &Url) -> String {
+        if self.ignores_redirect {
+            return "anywhere".to_owned();
+        }
         let origin =
             if target.origin() == self.url.origin() { String::new() } else { target.origin().ascii_serialization() };
         let segments = target
@@ -243,7 +257,10 @@ async fn read(mut response: Response, content_type: Option<&str>) -> reqwest::Re
         }
     }
     let text = files::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-    Ok(text.parse().map_or(Body::Other, Body::Json))
+    // JavaScript writes half of a surrogate pair for an emoji that was cut. Only the shape matters here.
+    static SURROGATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\\ud[89a-f]").expect("the pattern is valid"));
+    let json = text.parse().or_else(|_| SURROGATE.replace_all(&text, r"\u25").parse());
+    Ok(json.map_or(if is_json && !text.trim().is_empty() { Body::Unreadable } else { Body::Other }, Body::Json))
 }
 
 fn explain(error: &reqwest::Error, limit: Duration) -> String {

@@ -115,6 +115,23 @@ pub(super) fn differences(old: &Shape, new: &Shape) -> Result<Differences> {
     Ok(Differences { fields, doubtful, empty_arrays: found.emptied.iter().map(dotted).collect() })
 }
 
+/// The lists of a stored shape that had no element to learn from.
+pub(super) fn empty_lists(schema: &Value) -> Vec<String> {
+    let (mut found, mut waiting) = (Vec::new(), vec![(String::new(), schema)]);
+    while let Some((path, schema)) = waiting.pop() {
+        if schema["type"] == "array" && schema["items"].is_null() {
+            found.push(
+                if path.is_empty() { "(body)" } else { path.trim_start_matches("[].").trim_start_matches('.') }
+                    .to_owned(),
+            );
+        }
+        let fields = schema["properties"].as_object().into_iter().flatten().rev();
+        waiting.extend(fields.map(|(name, field)| (format!("{path}.{name}"), field)));
+        waiting.extend(schema.get("items").map(|items| (format!("{path}[]"), items)));
+    }
+    found
+}
+
 /// As in `users[].role`. The elements of a list at the top need no mark.
 fn dotted(path: &Path) -> String {
     let text = path.to_string().replace("[*]", "[]");

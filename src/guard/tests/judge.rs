@@ -1,22 +1,16 @@
 //! How a run of the tests differs from the recorded one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde_json::json;
 
 use super::Run;
+use super::renames::{Id, Newcomers, title};
 use crate::error::{Error, Result};
 use crate::guard::findings::{COMMAND_FAILS, FILE_UNLOADABLE, TEST_FAILS, TEST_MISSING, TEST_RENAMED, finding};
 use crate::guard::snapshot::TestRecord;
 use crate::project::guard_settings::Severity;
 use crate::report::{Finding, Kind, Status};
-
-/// How alike two titles must be for one to be the other renamed.
-const LIKENESS: f64 = 0.6;
-/// More new tests in a file than this are not searched for a likeness.
-const MAX_CANDIDATES: usize = 500;
-
-type Id<'a> = (&'a str, &'a str);
 
 fn tests(record: &TestRecord) -> BTreeMap<Id<'_>, Status> {
     record
@@ -26,13 +20,12 @@ fn tests(record: &TestRecord) -> BTreeMap<Id<'_>, Status> {
         .collect()
 }
 
-fn label((file, name): Id<'_>) -> String {
-    if file.is_empty() { name.to_owned() } else { format!("{file} > {name}") }
+fn passing<'a>(tests: &BTreeMap<Id<'a>, Status>) -> impl Iterator<Item = Id<'a>> {
+    tests.iter().filter(|(_, status)| **status == Status::Passed).map(|(id, _)| *id)
 }
 
-/// A test's own title, without its groups.
-fn title(name: &str) -> &str {
-    name.rsplit(" > ").next().and_then(|title| title.rsplit("::").next()).unwrap_or(name)
+fn label((file, name): Id<'_>) -> String {
+    if file.is_empty() { name.to_owned() } else { format!("{file} > {name}") }
 }
 
 pub(in crate::guard) fn judge(old: &TestRecord, run: &Run, missing: Severity) -> Result<Vec<Finding>> {
@@ -95,16 +88,19 @@ pub(in crate::guard) fn judge(old: &TestRecord, run: &Run, missing: Severity) ->
         findings.push(found(TEST_FAILS, &label(id), with_cause(what, &label(id))));
     }
 
-    let mut newcomers = Newcomers::new(
-        after.iter().filter(|(id, status)| **status == Status::Passed && !before.contains_key(*id)).map(|(id, _)| *id),
-    );
-    let lost = before.iter().filter(|((file, _), status)| {
-        **status == Status::Passed
-            && !run.is_partial
-            && !is_by_exit_code
-            && !new.unloadable.iter().any(|own| own == file)
-    });
-    for (&id, _) in lost {
+    // Where a break kept the rest from running, or from reporting, a test's absence says nothing more.
+    let is_cut_short = is_by_exit_code || (run.is_partial && !findings.is_empty());
+    let is_lost = |id: &Id<'_>| {
+        // Go reports a test that has gained subtests as those.
+        let group = format!("{}/", id.1);
+        let next = after.range((id.0, group.as_str())..).next();
+        let is_group = next.is_some_and(|((file, name), _)| *file == id.0 && name.starts_with(&group));
+        !is_cut_short && !is_group && !new.unloadable.iter().any(|file| file == id.0)
+    };
+    let lost: Vec<_> = passing(&before).filter(is_lost).collect();
+    let gone = lost.iter().copied().filter(|id| !after.contains_key(id));
+    let mut newcomers = Newcomers::new(passing(&after).filter(|id| !before.contains_key(id)), gone);
+    for id in lost {
         match after.get(&id).ok_or_else(|| newcomers.claim(id)) {
             Ok(Status::Skipped) => {
                 findings.push(soften(found(TEST_MISSING, &label(id), "passed, and is now skipped".into())))
@@ -127,12 +123,16 @@ pub(in crate::guard) fn judge(old: &TestRecord, run: &Run, missing: Severity) ->
     }
 
     if new.succeeded == Some(false) && !findings.iter().any(Finding::breaks) {
-        // With failures on record, the exit code says nothing new.
-        if old.totals().succeeded {
+        // While a test fails that failed before, the exit code says nothing new.
+        let has_culprit = |record: &TestRecord| record.failed > 0 || !record.unloadable.is_empty();
+        if old.totals().succeeded || (has_culprit(old) && !has_culprit(new) && !is_by_exit_code) {
             findings.push(found(
                 COMMAND_FAILS,
                 "The test command",
-                format!("passed, and now {}", run.ending.split_whitespace().collect::<Vec<_>>().join(" ")),
+                format!(
+                    "fails with no test to blame: it {}",
+                    run.ending.split_whitespace().collect::<Vec<_>>().join(" ")
+                ),
             ));
         } else if is_by_exit_code || was_by_exit_code {
             let error = Error::new(format!(
@@ -143,47 +143,4 @@ pub(in crate::guard) fn judge(old: &TestRecord, run: &Run, missing: Severity) ->
         }
     }
     Ok(findings)
-}
-
-/// The passing tests that the baseline lacks, each of which can stand for one that is gone.
-struct Newcomers<'a> {
-    by_title: HashMap<&'a str, Vec<Id<'a>>>,
-    by_file: HashMap<&'a str, Vec<Id<'a>>>,
-}
-
-impl<'a> Newcomers<'a> {
-    fn new(all: impl Iterator<Item = Id<'a>>) -> Self {
-        let mut newcomers = Self { by_title: HashMap::new(), by_file: HashMap::new() };
-        for id in all {
-            newcomers.by_title.entry(title(id.1)).or_default().push(id);
-            newcomers.by_file.entry(id.0).or_default().push(id);
-        }
-        newcomers
-    }
-
-    /// The same title in another group or file, or else a like one in the same file.
-    fn claim(&mut self, (file, name): Id<'_>) -> Option<Id<'a>> {
-        let words = |name: &str| {
-            title(name)
-                .to_lowercase()
-                .replace('_', " ")
-                .trim_start_matches("test")
-                .trim_start_matches("should")
-                .to_owned()
-        };
-        let alike = || {
-            let scored = self
-                .by_file
-                .get(file)?
-                .iter()
-                .take(MAX_CANDIDATES)
-                .map(|id| (strsim::sorensen_dice(&words(id.1), &words(name)), *id));
-            scored.filter(|(likeness, _)| *likeness >= LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
-        };
-        let heir = self.by_title.get(title(name)).and_then(|same| same.first().copied()).or_else(alike)?;
-        for list in self.by_title.get_mut(title(heir.1)).into_iter().chain(self.by_file.get_mut(heir.0)) {
-            list.retain(|id| *id != heir);
-        }
-        Some(heir)
-    }
 }

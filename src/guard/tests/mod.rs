@@ -3,6 +3,7 @@
 mod judge;
 mod plan;
 mod printed;
+mod renames;
 mod reports;
 #[cfg(test)]
 mod samples;
@@ -50,14 +51,52 @@ pub(super) struct Run {
     pub(super) record: TestRecord,
     /// Why each failing test or file fails, in a line.
     messages: HashMap<String, String>,
-    /// A file that does not load kept a runner from reporting, so a test's absence says nothing.
+    /// A runner of the command left no report, since something failed before it.
     pub(super) is_partial: bool,
     pub(super) ending: String,
+}
+
+impl FromIterator<Self> for Results {
+    fn from_iter<T: IntoIterator<Item = Self>>(parts: T) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.cases.extend(part.cases);
+            all.unloadable.extend(part.unloadable);
+        }
+        all
+    }
 }
 
 impl Case {
     fn new(file: &str, name: String, status: Status, message: &str) -> Self {
         Self { file: file.to_owned(), name, status, message: message.chars().take(2_000).collect() }
+    }
+}
+
+impl Run {
+    /// What a baseline made of this run would not guard. It is an error if that is everything.
+    pub(super) fn gaps(&self) -> Result<Vec<String>> {
+        let totals = self.record.totals();
+        if (self.is_partial || !totals.succeeded) && totals.passed == 0 {
+            let cause = format!(
+                "no test is seen to pass, so there would be nothing to guard: the test command {}",
+                self.ending
+            );
+            return Err(
+                Error::new(cause).next("mend the tests, or set [tests] report to a JUnit file that the command writes")
+            );
+        }
+        let files =
+            self.record.unloadable.iter().map(|file| format!("{file} does not load, so its tests are not guarded"));
+        let others = [
+            (totals.failed > 0, "check will let the tests that fail now go on failing"),
+            (self.is_partial, "the test command stopped at a failure, so the runners after it are not guarded"),
+            (
+                totals.by_exit_code,
+                "the test runner is not one that Trapline knows, so only its exit code is guarded; see [tests] report",
+            ),
+        ];
+        Ok(files.chain(others.into_iter().filter(|(holds, _)| *holds).map(|(_, gap)| gap.to_owned())).collect())
     }
 }
 
@@ -114,7 +153,8 @@ pub(super) async fn run(
     let (started, limit) = (Instant::now(), settings.timeout_ms.map_or(TIMEOUT, Millis::duration));
     let mut output = command::run(&target, limit).await?;
     let duration_ms = started.elapsed().as_millis() as u64;
-    output.stdout = secrets.mask(&without_color(&output.stdout.replace("\r\n", "\n"))).into_owned();
+    let printed = without_color(&output.stdout.replace("\r\n", "\n"));
+    output.stdout = secrets.mask(&printed).into_owned();
     output.stdout.lines().for_each(log);
     let failed = |what: &str, next: &str| Error::new(format!("the test command `{line}` {what}")).next(next);
     if output.status.is_none() {
@@ -122,7 +162,8 @@ pub(super) async fn run(
         return Err(failed(&what, "switch off any watch mode, or raise [tests] timeout_ms"));
     }
 
-    plan.invocations.extend(hidden.report.exists().then_some(hidden));
+    // A second run of pytest writes over the report of the first.
+    plan.invocations.extend((hidden.report.exists() && printed::pytest_runs(&printed) < 2).then_some(hidden));
     let mut reports: Vec<_> = plan
         .invocations
         .iter()
@@ -132,7 +173,7 @@ pub(super) async fn run(
             let is_repeat = plan.invocations[..index].iter().any(|earlier| earlier.runner == *runner)
                 && matches!(runner, Runner::Go | Runner::Cargo | Runner::Django | Runner::Unittest);
             let text = Source::WorkTree.read_leniently(report).ok().flatten();
-            (!is_repeat).then(|| parse(*runner, text.as_deref(), &output.stdout, root))
+            (!is_repeat).then(|| parse(*runner, text.as_deref(), &printed, root))
         })
         .collect();
     if settings.report.is_some() {
@@ -145,11 +186,7 @@ pub(super) async fn run(
 
     let is_complete = reports.iter().all(Option::is_some);
     let has_reports = !reports.is_empty();
-    let mut results = Results::default();
-    for report in reports.into_iter().flatten() {
-        results.cases.extend(report.cases);
-        results.unloadable.extend(report.unloadable);
-    }
+    let mut results: Results = reports.into_iter().flatten().collect();
     let has_failures = !results.unloadable.is_empty() || results.cases.iter().any(|case| case.status == Status::Failed);
     if is_missing(&output) && results.cases.is_empty() {
         return Err(failed(
@@ -157,14 +194,14 @@ pub(super) async fn run(
             "install the project's dependencies, or correct [tests] command",
         ));
     } else if !is_complete {
-        match printed::load_error(&output.stdout, root).filter(|_| !output.succeeded() && !has_failures) {
+        match printed::load_error(&printed, root).filter(|_| !output.succeeded() && !has_failures) {
             Some(unloadable) => results.unloadable.push(unloadable),
             // In `a && b`, a failure of the first keeps the second from running.
             None if has_failures => {}
             None => {
                 return Err(failed(
                     &format!("left no report of its tests: it {}", output.ending()),
-                    "run it by hand; --verbose shows the flags that are added to it",
+                    "--verbose shows the flags that are added to it; if they clash, have it write JUnit and set [tests] report",
                 ));
             }
         }
@@ -218,13 +255,14 @@ fn is_missing(output: &Output) -> bool {
 fn collect(results: Results, secrets: &Secrets) -> Run {
     static DOCTEST_LINE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r" \(line \d+\)$").expect("the pattern is valid"));
-    let mut run = Run::default();
+    // A name must not change with a password that happens to be a word in it.
+    let (mut run, unmistakable) = (Run::default(), secrets.without_words());
     let mut namesakes: HashMap<(String, String), usize> = HashMap::new();
     let mut cases = results.cases;
     // Tests of one name can only be counted, so passes take the first numbers whatever order they ran in.
     cases.sort_by_key(|case| case.status != Status::Passed);
     for Case { file, name, status, message } in cases {
-        let name = secrets.mask(&mask_volatile(&DOCTEST_LINE.replace(&name, ""))).into_owned();
+        let name = unmistakable.mask(&mask_volatile(&DOCTEST_LINE.replace(&name, ""))).into_owned();
         let count = namesakes.entry((file.clone(), name.clone())).or_default();
         *count += 1;
         let name = if *count > 1 { format!("{name} ({count})") } else { name };

@@ -35,9 +35,7 @@ impl<'a> Plan<'a> {
     pub(super) fn rewrite(&mut self, line: &str, folder: &Path, named: Option<Runner>) -> String {
         let rewritten = self.line(line, folder, 0);
         match named.filter(|_| self.invocations.is_empty()) {
-            Some(runner) => {
-                format!("{line}{} {}", if needs_separator(line) { " --" } else { "" }, self.flags(runner, line))
-            }
+            Some(runner) => format!("{line} {}", self.separated_flags(runner, line, line)),
             None => rewritten,
         }
     }
@@ -77,24 +75,20 @@ impl<'a> Plan<'a> {
             .filter(takes_flags)
             .filter(|_| !command.contains('>'))
         {
-            return Some(format!(
-                "{command}{} {}",
-                if needs_separator(command) { " --" } else { "" },
-                self.flags(runner, script)
-            ));
+            return Some(format!("{command} {}", self.separated_flags(runner, command, script)));
         }
         let main = format!("{script} {}", shell_words::join(extra));
-        let whole = [text(&format!("pre{name}")), Some(&main), text(&format!("post{name}"))]
-            .into_iter()
-            .flatten()
-            .map(|part| format!("( {part} )"));
+        let whole = [text(&format!("pre{name}")), Some(&main), text(&format!("post{name}"))];
         let known = self.invocations.len();
         let parts: Vec<_> =
-            whole.map(|part| format!("({})", self.line(&part[1..part.len() - 1], folder, depth + 1))).collect();
-        let exports = assignments
-            .iter()
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(name, value)| format!("export {name}=\"{value}\"; "));
+            whole.into_iter().flatten().map(|part| format!("( {} )", self.line(part, folder, depth + 1))).collect();
+        // What the package manager would have set.
+        let about = [("package_name", &package["name"]), ("package_version", &package["version"])];
+        let about = about.into_iter().filter(|_| cfg!(unix)).filter_map(|(variable, value)| {
+            Some(format!("export npm_{variable}={}; ", shell_words::quote(value.as_str()?)))
+        });
+        let assigned = assignments.iter().filter_map(|pair| pair.split_once('='));
+        let exports = about.chain(assigned.map(|(name, value)| format!("export {name}=\"{value}\"; ")));
         (self.invocations.len() > known).then(|| {
             self.packages.push(folder.to_owned());
             format!("( {}{} )", exports.collect::<String>(), parts.join(" && "))
@@ -102,9 +96,13 @@ impl<'a> Plan<'a> {
     }
 
     fn with_flags(&mut self, command: &str, runner: Runner) -> String {
-        let unwanted: &[&str] = if runner == Runner::Cargo { &["-q", "--quiet"] } else { &["--watch", "--watchAll"] };
+        let unwanted: &[&str] = if runner == Runner::Cargo {
+            &["-q", "--quiet", "-v", "-vv", "--verbose"]
+        } else {
+            &["--watch", "--watchAll"]
+        };
         let mut words: Vec<_> = command.split(' ').filter(|word| !unwanted.contains(word)).collect();
-        let flags = self.flags(runner, command);
+        let flags = self.separated_flags(runner, command, command);
         let anchor = match runner {
             Runner::Node => Some("--test"),
             Runner::Go | Runner::Cargo => Some("test"),
@@ -112,11 +110,20 @@ impl<'a> Plan<'a> {
             _ => None,
         };
         let after_anchor = words.iter().rposition(|word| Some(*word) == anchor).map(|index| index + 1);
+        // Go wants `-C folder` first.
+        let after_anchor =
+            after_anchor.map(|at| if words.get(at) == Some(&"-C") { words.len().min(at + 2) } else { at });
         let is_wrapped =
-            matches!(words.iter().find(|word| !word.is_empty()), Some(&("npm" | "pnpm" | "uv" | "poetry")));
+            matches!(words.iter().find(|word| !word.is_empty()), Some(&("npm" | "npx" | "pnpm" | "uv" | "poetry")));
         let before_separator = words.iter().rposition(|word| *word == "--").filter(|_| !is_wrapped);
         words.insert(after_anchor.or(before_separator).unwrap_or(words.len()), &flags);
         words.join(" ")
+    }
+
+    /// npm keeps the flags before a `--` for itself. pnpm would pass a `--` on.
+    fn separated_flags(&mut self, runner: Runner, command: &str, script: &str) -> String {
+        let has = |wanted| command.split_whitespace().any(|word| word == wanted);
+        format!("{}{}", if has("npm") && !has("--") { "-- " } else { "" }, self.flags(runner, script))
     }
 
     fn flags(&mut self, runner: Runner, command: &str) -> String {
@@ -126,7 +133,11 @@ impl<'a> Plan<'a> {
             if command.contains(flag.split('=').next().unwrap_or(flag)) { "" } else { flag }
         };
         let flags = match runner {
-            Runner::Vitest => format!("--watch=false --reporter=json --outputFile.json={file}"),
+            Runner::Vitest => {
+                let once =
+                    if command.contains("--watch=") || command.contains("--no-watch") { "" } else { "--watch=false" };
+                format!("{once} --reporter=json --outputFile.json={file}")
+            }
             Runner::Jest => format!("--json --outputFile={file} --watchAll=false"),
             Runner::Bun => format!("--reporter=junit --reporter-outfile={file}"),
             Runner::Mocha => format!("--reporter json --reporter-option output={file}"),
@@ -145,7 +156,10 @@ impl<'a> Plan<'a> {
             Runner::Pytest => format!("--junitxml={file} --continue-on-collection-errors"),
             Runner::Django => "-v 2 --buffer --noinput".to_owned(),
             Runner::Unittest => "-v -b".to_owned(),
-            Runner::Cargo => unless_given("--no-fail-fast").to_owned(),
+            // Only the usual output names each binary in a way that stays the same.
+            Runner::Cargo => {
+                format!("{} --config term.verbose=false --config term.quiet=false", unless_given("--no-fail-fast"))
+            }
             Runner::Nextest => {
                 let settings = report.with_extension("toml");
                 let _ = std::fs::write(
@@ -173,12 +187,7 @@ pub(super) fn quote(path: &Path) -> String {
     }
 }
 
-/// npm keeps the flags before a `--` for itself. pnpm would pass a `--` on.
-fn needs_separator(command: &str) -> bool {
-    command.split_whitespace().any(|word| word == "npm") && !command.split_whitespace().any(|word| word == "--")
-}
-
-/// The simple commands of a line, each with the operator after it.
+/// The simple commands of a line, each with the operator or comment after it.
 fn split(line: &str) -> Vec<(&str, &str)> {
     let (mut pieces, mut start, mut quote, mut index) = (Vec::new(), 0, None, 0);
     let bytes = line.as_bytes();
@@ -191,6 +200,11 @@ fn split(line: &str) -> Vec<(&str, &str)> {
             (None, b'$', _) if bytes.get(index + 1) == Some(&b'(') => quote = Some(b')'),
             (None, b'"' | b'\'' | b'`', _) => quote = Some(byte),
             (Some(closing), ..) if closing == byte => quote = None,
+            (None, b'#', _) if index == 0 || bytes[index - 1].is_ascii_whitespace() => {
+                let end = line[index..].find('\n').map_or(line.len(), |length| index + length + 1);
+                pieces.push((&line[start..index], &line[index..end]));
+                (start, index) = (end, end - 1);
+            }
             (None, _, Some(operator)) => {
                 pieces.push((&line[start..index], operator));
                 index += operator.len() - 1;
@@ -273,7 +287,16 @@ mod checks {
                 "uv run pytest -q; go test ./...",
                 "uv run pytest -q --junitxml=/s/report-0 --continue-on-collection-errors ; go test -json -count=1 ./...",
             ),
-            ("cargo test -q -- --nocapture", "cargo test --no-fail-fast -- --nocapture"),
+            (
+                "cargo test -q -- --nocapture",
+                "cargo test --no-fail-fast --config term.verbose=false --config term.quiet=false -- --nocapture",
+            ),
+            ("go test -C api ./... # all", "go test -C api -json -count=1 ./... # all"),
+            (
+                "npx --no -- vitest --watch=false # jest",
+                "npx --no -- vitest --watch=false --reporter=json --outputFile.json=/s/report-0 # jest",
+            ),
+            ("npm exec jest", "npm exec jest -- --json --outputFile=/s/report-0 --watchAll=false"),
         ] {
             let rewritten = Plan::new(Path::new("/s")).rewrite(line, folder.path(), None);
             assert_eq!(rewritten.split_whitespace().collect::<Vec<_>>().join(" "), expected);

@@ -22,13 +22,25 @@ pub(super) fn cargo(output: &str) -> Option<Results> {
     static TEST: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?m)^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. ?(.*)$"));
     let headings: Vec<_> = BINARY.captures_iter(output).collect();
-    let mut results = Results::default();
+    let (mut results, mut owner) = (Results::default(), "");
     for (index, heading) in headings.iter().enumerate() {
         let section = &output
             [heading.get_match().end()..headings.get(index + 1).map_or(output.len(), |next| next.get_match().start())];
         let file = match (heading.get(1), heading.get(4)) {
             (_, Some(doctests)) => doctests.as_str().to_owned(),
-            (Some(_), _) => format!("{} ({})", &heading[2], &heading[3]),
+            (Some(_), _) => {
+                owner = heading.get(3).map_or("", |name| name.as_str());
+                format!("{} ({owner})", &heading[2])
+            }
+            // Two members of a workspace may each have this file. A member's unit tests run first.
+            _ if headings
+                .iter()
+                .filter(|other| other.get(2).is_some_and(|file| file.as_str() == &heading[2]))
+                .count()
+                > 1 =>
+            {
+                format!("{} ({owner})", &heading[2])
+            }
             _ => heading[2].to_owned(),
         };
         let file = file.replace('\\', "/");
@@ -67,7 +79,8 @@ pub(super) fn cargo(output: &str) -> Option<Results> {
             }
         }
     }
-    (!headings.is_empty()).then_some(results)
+    // Tests that ran under no heading would go unguarded.
+    (!output[..headings.first()?.get_match().start()].contains("\ntest result: ")).then_some(results)
 }
 
 /// nextest leaves skipped tests out of its JUnit report.
@@ -76,28 +89,39 @@ pub(super) fn nextest_skips(output: &str) -> Vec<Case> {
     SKIP.captures_iter(output).map(|skip| Case::new(&skip[1], skip[2].to_owned(), Status::Skipped, "")).collect()
 }
 
-/// `unittest` with `-v`, which Django uses. Subtests count with their method.
+pub(super) fn pytest_runs(output: &str) -> usize {
+    static SUMMARY: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(?m)^(=+ )?\d+ (passed|failed|skipped|error).* in [\d.]+s"));
+    SUMMARY.find_iter(output).count()
+}
+
+/// `unittest` with `-v`, which Django uses. A command may run it several times.
 pub(super) fn unittest(output: &str) -> Option<Results> {
+    static END: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^Ran \d+ tests? in "));
+    let runs = END.split(&output[..END.find_iter(output).last()?.start()]);
+    Some(runs.map(unittest_run).collect())
+}
+
+/// Subtests count with their method.
+fn unittest_run(output: &str) -> Results {
     static TEST: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^(\S+) \(([\w.]+)\)(?:\n[^\n]*?)?? \.\.\. ?(.*)$"));
     static FAILURE: LazyLock<Regex> =
         LazyLock::new(|| regex(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)"));
-    static END: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^Ran \d+ tests? in "));
+    // A log line can come between a name and its verdict.
+    static SKIP: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?m)(^|\.\.\. )(skipped ['"].*|expected failure)$"#));
     // Before Python 3.11 the brackets hold only the class.
     let identify = |method: &str, id: &str| {
         let class = id.strip_suffix(&format!(".{method}")).unwrap_or(id);
         let (module, class) = class.rsplit_once('.').unwrap_or((class, ""));
         (module.to_owned(), format!("{class} > {method}"))
     };
-    let mut sections = output[..END.find_iter(output).last()?.start()]
-        .split(&format!("\n{}\n", "=".repeat(70))[..])
-        .map(str::to_owned)
-        .collect::<Vec<_>>()
-        .into_iter();
-    let list = sections.next()?;
+    let rule = format!("\n{}\n", "=".repeat(70));
+    let mut sections = output.split(&rule);
+    let list = sections.next().unwrap_or_default();
     let mut results = Results::default();
     let mut failures = HashMap::new();
     for section in sections {
-        let Some(heading) = FAILURE.captures(&section) else { continue };
+        let Some(heading) = FAILURE.captures(section) else { continue };
         let traceback = section.split("\nStdout:").next().unwrap_or_default();
         let last = traceback
             .lines()
@@ -110,12 +134,14 @@ pub(super) fn unittest(output: &str) -> Option<Results> {
             failures.insert(identify(&heading[1], &heading[2]), last.unwrap_or_default().to_owned());
         }
     }
-    for test in TEST.captures_iter(&list).filter(|test| !test[2].contains("_FailedTest")) {
+    let tests: Vec<_> = TEST.captures_iter(list).collect();
+    for (index, test) in tests.iter().enumerate().filter(|(_, test)| !test[2].contains("_FailedTest")) {
+        let end = tests.get(index + 1).map_or(list.len(), |next| next.get_match().start());
         let (file, name) = identify(&test[1], &test[2]);
         let failure = failures.remove(&(file.clone(), name.clone()));
         let status = match &test[3] {
             verdict if failure.is_some() || verdict == "unexpected success" => Status::Failed,
-            verdict if verdict.starts_with("skipped ") || verdict == "expected failure" => Status::Skipped,
+            _ if SKIP.is_match(&list[test.get_match().start()..end]) => Status::Skipped,
             _ => Status::Passed,
         };
         results.cases.push(Case::new(&file, name, status, &failure.unwrap_or_default()));
@@ -123,7 +149,7 @@ pub(super) fn unittest(output: &str) -> Option<Results> {
     results
         .cases
         .extend(failures.into_iter().map(|((file, name), message)| Case::new(&file, name, Status::Failed, &message)));
-    Some(results)
+    results
 }
 
 /// For a run that left no report: the file that did not load or compile, and why, if the output shows one.

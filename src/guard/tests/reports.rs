@@ -215,7 +215,8 @@ pub(super) fn junit(report: &str, root: &Path) -> Option<Results> {
             }
             (None, _) => (relative(class, root), Vec::new()),
         };
-        if name == file || name == "(unhandled error)" {
+        let stands_for_file = if suites == ["pytest"] { class.is_empty() } else { name == file };
+        if stands_for_file || name == "(unhandled error)" {
             results.unloadable.extend(failure.map(|_| (file, format!("{details}\n{summary}"))));
         } else {
             let titles: Vec<_> = groups.into_iter().chain([name]).filter(|title| !title.is_empty()).collect();

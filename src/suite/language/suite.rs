@@ -11,6 +11,7 @@ use super::scope::Scope;
 use super::{Reader, order};
 use crate::document::tree::{Kind, Node, choices};
 use crate::project::files;
+use crate::project::oauth::OAuthSettings;
 use crate::project::settings::{ServerSettings, Text};
 use crate::suite::model::{Budget, Script, Suite, Test};
 
@@ -168,13 +169,11 @@ impl Reader<'_> {
         let [transport, command, args, cwd, env, url, headers, protocol, a, b, c, oauth, spelled] =
             mistakes.fields(node, keys);
         let token = a.or(b).or(c);
-        oauth.or(spelled).iter().for_each(|oauth| {
-            mistakes.note(&oauth.place, "OAuth is not supported; use 'Token from' with a command that prints a token")
-        });
+        let oauth = oauth.or(spelled);
         let (kind, misplaced) = if url.is_some() {
             ("a URL", [command, args, cwd, env])
         } else {
-            ("a command", [headers, token, None, None])
+            ("a command", [headers, token, oauth, None])
         };
         if command.or(url).is_none() && !matches!(node.kind, Kind::Broken) {
             mistakes.note(&node.place, "this server has neither a command nor a URL");
@@ -208,8 +207,19 @@ impl Reader<'_> {
             headers: pairs(headers),
             protocol: text(protocol).map(Text),
             token_command: text(token),
+            oauth: oauth.map(|node| self.oauth(node)).unwrap_or_default(),
             ..ServerSettings::default()
         }
+    }
+
+    /// A bare word such as `oauth` asks for nothing more than a stored sign-in, which every URL gets.
+    fn oauth(&self, node: &Node) -> OAuthSettings {
+        if !node.to_value().is_object() {
+            return OAuthSettings::default();
+        }
+        let fields = self.mistakes.fields(node, ["clientId", "clientSecret", "scope", "issuer"]);
+        let [client_id, client_secret, scope, issuer] = fields.map(|field| self.mistakes.text(field?));
+        OAuthSettings { client_id, client_secret, scope, issuer, ..OAuthSettings::default() }
     }
 
     fn budget(&self, node: &Node, tests: &[Test]) -> Option<Budget> {

@@ -109,4 +109,9 @@ fn a_long_check_sends_progress_and_can_be_cancelled() {
     assert_eq!(agent.call("status")["status"], "ready");
     assert_eq!(audit(&sandbox), ["check cancelled", "status ready"]);
     wait_until("the tests end", || !crate::processes::is_running(&sandbox));
+
+    agent.send(json!({"id": 3, "method": "tools/call", "params": {"name": "check", "_meta": {"progressToken": "p"}}}));
+    agent.next(|message| message["params"]["message"] == "Running the tests");
+    agent.server.0.stdin = None;
+    wait_until("the call is logged", || audit(&sandbox).len() == 3);
 }

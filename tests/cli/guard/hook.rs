@@ -91,5 +91,21 @@ fn doctor_flags_a_stale_hook() {
     sandbox.run("doctor").exits(0);
     std::fs::set_permissions(sandbox.path(HOOK), std::fs::Permissions::from_mode(0o644)).unwrap();
     sandbox.run("doctor").exits(1).prints("not executable");
+    sandbox.write(HOOK, "#!/bin/sh\necho theirs\n");
+    sandbox.run("hook install").exits(2).logs("switched off");
+    sandbox.git("config core.hooksPath .husky/_").exits(0);
+    sandbox.run("hook install").exits(0).prints("husky is not set up");
     Sandbox::new().run("hook install").exits(2).logs("git repository");
+}
+
+#[test]
+fn the_hook_keeps_to_its_settings_and_says_what_it_did_not_check() {
+    let (app, sandbox) = repository();
+    sandbox.git("mv trapline.toml guard.toml").exits(0);
+    sandbox.run("hook install --config guard.toml").exits(0);
+    guards(&app, &sandbox, COMMIT);
+    sandbox.write("guard.toml", sandbox.read("guard.toml") + "\n");
+    sandbox.git(COMMIT).exits(0).logs("not all staged");
+    sandbox.git("rm -f guard.toml").exits(0);
+    sandbox.git(COMMIT).exits(0).logs("checked nothing");
 }

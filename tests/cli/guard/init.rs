@@ -87,7 +87,10 @@ fn hono_factories_aliases_and_base_paths_are_followed() {
 fn fastapi_prefixes_come_from_routers_includes_and_settings() {
     finds(
         &[
-            ("app/config.py", "class Settings:\n    prefix: str = '/v2'\nkind = {'dev': Settings}[mode()]\nsettings = kind()"),
+            (
+                "app/config.py",
+                "class Settings:\n    prefix: str = '/v2'\nkind = {'dev': Settings}[mode()]\nsettings = kind()",
+            ),
             (
                 "app/pets.py",
                 "from fastapi import APIRouter\nrouter = APIRouter(prefix='/pets')\n@router.get('')\ndef a(): ...\n@router.delete('/{id:int}')\nasync def b(): ...",

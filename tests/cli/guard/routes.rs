@@ -246,6 +246,7 @@ fn a_snapshot_that_is_missing_damaged_or_newer_passes_nothing() {
     sandbox.run("check").exits(0);
     for (text, cause) in [
         (&recorded[..40], "not a valid snapshot"),
+        (&recorded.replace("object", "objet"), "a type that JSON lacks"),
         (r#"{"formatVersion": 2}"#, "formatVersion 2"),
         (r#"{"formatVersion": 1, "routes": {}}"#, "nothing was checked"),
     ] {
@@ -348,4 +349,27 @@ fn status_and_doctor_follow_the_project_without_asking_the_app() {
 #[test]
 fn the_demo_breaks_detects_fixes_and_passes() {
     insta::assert_snapshot!(Sandbox::new().run("demo guard").exits(0).stdout);
+}
+
+#[test]
+fn what_a_snapshot_cannot_guard_is_said() {
+    let app = App::serving(&[("/empty", json!({"users": []}))]);
+    app.answer("/cut", json(200, r#"{"text": "\ud83d"}"#));
+    app.answer("/damaged", json(200, "{"));
+    let sandbox = app.recorded("");
+    sandbox.run("snapshot").logs("/empty has no elements in users").logs("/damaged has JSON that cannot be read");
+    sandbox.run("check").exits(0).prints("no elements in users");
+    app.answer("/cut", json(200, "{}"));
+    sandbox.run("check").exits(1).prints("- text (string, removed)");
+}
+
+#[test]
+fn a_redirect_whose_path_is_data_can_be_left_out() {
+    let app = App::serving(&[]);
+    app.answer("/a", response(302, "Location: /users/ada\r\n", ""));
+    let sandbox = project(&app.peer, "routes = [{ path = '/a', ignore_redirect = true }]");
+    sandbox.run("snapshot").exits(0);
+    app.answer("/a", response(302, "Location: /users/grace\r\n", ""));
+    sandbox.run("check").exits(0);
+    assert!(!sandbox.read(SNAPSHOT).contains("ada"));
 }

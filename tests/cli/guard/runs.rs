@@ -99,3 +99,18 @@ fn the_base_decides_which_command_runs() {
     sandbox.run("snapshot").exits(0);
     sandbox.run("check --base main").exits(1).prints("adds").prints("[tests]");
 }
+
+#[test]
+fn a_known_failure_does_not_excuse_the_exit_code_once_it_is_mended() {
+    let sandbox = recorded(&[("adds", ""), ("divides", FAILS)], "");
+    sandbox.write("next.xml", report(&[("adds", ""), ("divides", "")]));
+    sandbox.write("run.sh", "rm out.xml; cp next.xml out.xml; exit 1");
+    sandbox.run("check").exits(1).prints("no test to blame");
+}
+
+#[test]
+fn a_password_that_is_a_word_renames_no_test() {
+    let mut sandbox = recorded(&[("TestPassword", "")], "");
+    sandbox.env.push(("DB_PASSWORD", "Password".into()));
+    sandbox.run("check").exits(0);
+}

@@ -99,7 +99,8 @@ fn sniff(chunk: &[u8]) -> Option<Format> {
 /// Explains a response whose status is not a success. `id` is the request that it refuses.
 pub(super) async fn refusal(mut response: Response, id: Option<u64>) -> Error {
     let status = response.status().as_u16();
-    let challenge = header(&response, WWW_AUTHENTICATE.as_str()).map(excerpt);
+    let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
+    let challenge = challenges.min_by_key(|header| !header.to_lowercase().starts_with("bearer")).map(str::to_owned);
     let mut body = Vec::new();
     while body.len() < EVIDENCE_BYTES
         && let Ok(Some(chunk)) = response.chunk().await
@@ -108,7 +109,11 @@ pub(super) async fn refusal(mut response: Response, id: Option<u64>) -> Error {
     }
     let mut json: Value = serde_json::from_slice(&body).unwrap_or_default();
     if !json["error"].is_object() {
-        return Error::Http { status, detail: challenge.unwrap_or_else(|| summarize(&body)) };
+        return Error::Http {
+            status,
+            detail: challenge.as_deref().map_or_else(|| summarize(&body), excerpt),
+            challenge,
+        };
     }
     let error = RpcError::read(&json["error"]);
     let reply = Message::Response { id: json["id"].take(), outcome: Ok(Value::Null) };
@@ -116,7 +121,7 @@ pub(super) async fn refusal(mut response: Response, id: Option<u64>) -> Error {
     if is_an_answer || error.is_modern() {
         return Error::Rpc(error);
     }
-    Error::Http { status, detail: excerpt(&error.message) }
+    Error::Http { status, detail: excerpt(&error.message), challenge }
 }
 
 /// A page's title, or the start of any other body.

@@ -1,5 +1,6 @@
 //! HTTP requests to one origin, with the user's headers, redirects and polite retries.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
@@ -9,7 +10,7 @@ use url::{Host, Url};
 
 use super::Outgoing;
 use crate::observer::Observer;
-use crate::{Error, Options, Target, limits};
+use crate::{Error, Options, Target, Tokens, limits};
 
 const RETRIES: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -23,6 +24,7 @@ pub(super) struct Endpoint {
     pub(super) timeout: Duration,
     client: reqwest::Client,
     headers: HeaderMap,
+    tokens: Option<Arc<dyn Tokens>>,
 }
 
 impl Endpoint {
@@ -37,6 +39,7 @@ impl Endpoint {
             headers: header_map(&target.headers)?,
             observer: options.observer.clone(),
             timeout: options.timeout,
+            tokens: options.tokens.clone(),
             url,
         })
     }
@@ -107,6 +110,12 @@ impl Endpoint {
         for _ in 0..=limits::REDIRECTS {
             let request = self.client.request(method.clone(), url.clone());
             let request = request.headers(self.headers.clone()).headers(headers.clone());
+            let request = self
+                .tokens
+                .as_ref()
+                .and_then(|tokens| tokens.current())
+                .iter()
+                .fold(request, |request, token| request.bearer_auth(token));
             let request = if body.is_empty() { request } else { request.body(body.to_owned()) };
             let response = request.send().await.map_err(unreachable)?;
             // 303 says that the request was carried out, so it must not be sent again.

@@ -14,7 +14,7 @@ const NOT_A_MESSAGE: &str = "mixes other output with its messages (logs belong o
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Message {
-    Request { id: Value, method: String },
+    Request { id: Value, method: String, params: Value },
     Notification { method: String, params: Value },
     Response { id: Value, outcome: Result<Value, RpcError> },
 }
@@ -124,7 +124,7 @@ fn classify(mut value: Value) -> Message {
         (Some(method), None) if id.is_null() => {
             Message::Notification { method: method.to_owned(), params: value["params"].take() }
         }
-        (Some(method), None) => Message::Request { id, method: method.to_owned() },
+        (Some(method), None) => Message::Request { id, method: method.to_owned(), params: value["params"].take() },
         _ => Message::Response { id, outcome: Ok(value["result"].take()) },
     }
 }
