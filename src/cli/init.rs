@@ -5,8 +5,9 @@ use serde_json::json;
 use super::flags::AppArgs;
 use super::{Context, Exit};
 use crate::error::{Error, Result};
+use crate::guard::recipes::{Recipe, Service};
 use crate::guard::{discover, init};
-use crate::project::{Project, files};
+use crate::project::{Project, SETTINGS_FILE, files};
 use crate::report::text::{self, BOLD, line, paint};
 
 #[derive(clap::Args)]
@@ -23,6 +24,9 @@ pub(super) struct Args {
     /// The command that runs the tests, in place of the one that is found
     #[arg(long, value_name = "COMMAND")]
     test_command: Option<String>,
+    /// Write a CI job too, or only that if there are settings already
+    #[arg(long, value_name = "SERVICE", conflicts_with = "json")]
+    ci: Option<Service>,
     #[command(flatten)]
     app: AppArgs,
 }
@@ -32,12 +36,30 @@ pub(super) fn run(args: Args, context: &Context) -> Result<Exit> {
         return Err(Error::new("init writes trapline.toml in the current folder").next("leave out --config"));
     }
     let project = Project::here()?;
+    let Some(recipe) = args.ci.map(|service| Recipe::new(service, &project)) else {
+        return set_up(args, &project, context);
+    };
+    let (is_dry, path) = (args.dry_run, line(&files::display(&recipe.path)));
+    if !project.root.join(SETTINGS_FILE).exists() {
+        set_up(args, &project, context)?;
+    }
+    if is_dry {
+        context.console.print(&format!("{}\n{}", paint(BOLD, format!("{path} would be:")), recipe.text))?;
+    } else {
+        recipe.write()?;
+        context.console.print(&format!("Wrote {path}.\n"))?;
+    }
+    recipe.remarks.iter().try_for_each(|remark| context.console.print(&format!("{remark}\n")))?;
+    Ok(Exit::Passed)
+}
+
+fn set_up(args: Args, project: &Project, context: &Context) -> Result<Exit> {
     let (mut stack, routes) = discover::project(&project.root, args.openapi.as_deref())?;
     let app = args.app.flags();
     (stack.app_url, stack.app_start) = (app.url.or(stack.app_url), app.start.or(stack.app_start));
     stack.test_command = args.test_command.or(stack.test_command);
-    let settings = init::settings(&project, &stack, &routes)?;
-    let written = if args.dry_run { Vec::new() } else { init::write(&project, &settings)? };
+    let settings = init::settings(project, &stack, &routes)?;
+    let written = if args.dry_run { Vec::new() } else { init::write(project, &settings)? };
     let written: Vec<_> = written.iter().map(|path| files::display(path)).collect();
     let (enabled, skipped): (Vec<_>, Vec<_>) = routes.iter().partition(|route| route.reason_to_skip().is_none());
 

@@ -6,6 +6,7 @@ mod check;
 mod connect;
 mod console;
 mod demo;
+mod describe;
 mod diff;
 mod doctor;
 mod flags;
@@ -117,6 +118,16 @@ enum Command {
     Rules(rules::Args),
     /// Watch Trapline catch a break in a sample server
     Demo(demo::Args),
+    /// Print the JSON Schema of the settings, a suite or a report
+    Schema { of: describe::Described },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write a page for each command into this folder
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+    },
     /// Print the version
     Version,
 }
@@ -192,6 +203,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Lint(args) => lint::run(args, context).await,
         Command::Accept(args) => accept::run(args, context),
         Command::Rules(args) => rules::run(&args, context),
+        Command::Schema { of } => describe::schema(of, context),
+        Command::Completions { shell } => describe::completions(shell, context),
+        Command::Man { out } => describe::man(out.as_deref(), context),
         Command::Demo(args) => demo::run(args, context).await,
     }
 }

@@ -6,8 +6,8 @@ use clap::ValueEnum;
 
 use super::{Context, Exit};
 use crate::error::{Error, Result};
-use crate::project::{Source, files};
-use crate::report::{FailOn, Format, Layout, Report, Verdict, text};
+use crate::project::{Project, SETTINGS_FILE, Source, files, git};
+use crate::report::{FailOn, Format, Layout, Places, Report, Verdict, text};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -35,7 +35,7 @@ pub(super) struct ReportArgs {
     #[arg(long, value_enum, value_name = "LEVEL", default_value = "breaking")]
     fail_on: FailOn,
 
-    /// List every finding in full, with no grouping and no shortening
+    /// List every finding in full, with no grouping, folding or shortening
     #[arg(long)]
     all: bool,
 }
@@ -49,7 +49,7 @@ impl ReportArgs {
         fill: impl AsyncFnOnce(&mut Report) -> Result<()>,
     ) -> Result<Exit> {
         self.out.iter().chain(self.report.iter().map(|(_, path)| path)).try_for_each(|path| refuse_to_replace(path))?;
-        let mut report = Report::new(layout);
+        let mut report = Report { fail_on: self.fail_on, ..Report::new(layout) };
         let outcome = fill(&mut report).await;
         context.console.end_progress();
         report.errors.extend(outcome.err());
@@ -60,6 +60,10 @@ impl ReportArgs {
             (_, true) => Format::Markdown,
             _ => self.format,
         };
+        let mut formats = self.report.iter().map(|(format, _)| format).chain([&format]);
+        if formats.any(|format| matches!(format, Format::Sarif | Format::Github)) {
+            locate(&mut report.places, context);
+        }
         if self.out.is_none() {
             context.console.print(&report.render(format, self.all))?;
         }
@@ -77,6 +81,15 @@ impl ReportArgs {
             Verdict::Unchecked => Exit::CouldNotCheck,
         })
     }
+}
+
+fn locate(places: &mut Places, context: &Context) {
+    let settings = Project::load(context.config.as_deref()).ok().and_then(|project| project.settings_files().pop());
+    let first_baseline = places.baselines.values().min().cloned();
+    places.settings = settings.map(|path| files::display(&path)).or(first_baseline).unwrap_or(SETTINGS_FILE.into());
+    places.folder = std::env::current_dir().unwrap_or_default();
+    let top = git::lines(&places.folder, &["rev-parse", "--show-toplevel"]);
+    places.top = top.ok().and_then(|mut lines| lines.pop()).map(PathBuf::from);
 }
 
 /// `record --out` names a baseline, so it is an easy slip to give one here.

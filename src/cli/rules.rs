@@ -1,7 +1,14 @@
 use super::{Context, Exit};
 use crate::contract::rules::{self, manual};
 use crate::error::{Error, Result, did_you_mean};
-use crate::report::{Format, text};
+use crate::report::text;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Pretty,
+    Json,
+    Markdown,
+}
 
 #[derive(clap::Args)]
 pub(super) struct Args {

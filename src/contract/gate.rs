@@ -151,6 +151,7 @@ impl<'a> Gate<'a> {
     /// The baseline that decides. How the branch's differs from the base's goes into the report.
     fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
         let path = self.path_in(self.basis.authority(), server);
+        report.places.baselines.insert(server.map(str::to_owned), files::display(&path));
         let baseline = Baseline::load(&self.basis.authority().source, &path)?;
         if baseline.catalog.is_empty() && baseline.exchanges.is_empty() {
             return Err(Error::new(format!("{} is empty, so there is nothing to check", files::display(&path)))

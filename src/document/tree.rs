@@ -107,8 +107,12 @@ impl Mistakes {
     }
 
     /// The values under these keys. Any other key is a mistake, so that a misspelt one cannot pass.
-    pub(crate) fn fields<'a, const N: usize>(&self, node: &'a Node, keys: [&str; N]) -> [Option<&'a Node>; N] {
-        let mut values = [None; N];
+    pub(crate) fn fields<'a, const N: usize>(
+        &self,
+        node: &'a Node,
+        keys: [impl Into<&'static str>; N],
+    ) -> [Option<&'a Node>; N] {
+        let (keys, mut values) = (keys.map(Into::into), [None; N]);
         for (key, value) in self.entries(node) {
             match keys.iter().position(|known| *known == key.spelling()) {
                 Some(index) => values[index] = Some(value),

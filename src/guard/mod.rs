@@ -6,6 +6,7 @@ pub(crate) mod discover;
 mod findings;
 pub(crate) mod hook;
 pub(crate) mod init;
+pub(crate) mod recipes;
 mod routes;
 mod snapshot;
 mod tests;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::settings::{Millis, Settings, Text};
 use crate::error::{Error, Result};
 
-#[derive(Default, Clone, PartialEq, Deserialize)]
+#[derive(Default, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct AppSettings {
     pub(crate) url: Option<String>,
@@ -25,7 +26,7 @@ pub(crate) struct AppSettings {
     pub(crate) routes: Vec<RouteSettings>,
 }
 
-#[derive(Default, Clone, PartialEq, Deserialize)]
+#[derive(Default, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Auth {
     pub(crate) mode: Option<String>,
@@ -37,7 +38,7 @@ pub(crate) struct Auth {
     pub(crate) prefix: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 pub(crate) struct RouteSettings {
     #[serde(default = "get")]
     pub(crate) method: String,
@@ -60,7 +61,7 @@ fn get() -> String {
     "GET".to_owned()
 }
 
-#[derive(Default, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Default, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
     #[default]
@@ -68,7 +69,7 @@ pub(crate) enum Severity {
     Warning,
 }
 
-#[derive(Default, Clone, PartialEq, Deserialize)]
+#[derive(Default, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct TestSettings {
     pub(crate) command: Option<String>,
@@ -79,7 +80,7 @@ pub(crate) struct TestSettings {
     pub(crate) timeout_ms: Option<Millis>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Runner {
     Vitest,
@@ -95,7 +96,7 @@ pub(crate) enum Runner {
     Nextest,
 }
 
-#[derive(Default, Clone, PartialEq, Deserialize)]
+#[derive(Default, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct McpSettings {
     #[serde(alias = "allowSnapshot")]

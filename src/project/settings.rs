@@ -1,10 +1,14 @@
 //! `trapline.toml`, which is a superset of `trip-test.toml`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_ignored::Path;
 use trapline_mcp::Answers;
@@ -15,7 +19,7 @@ use super::oauth::OAuthSettings;
 use super::waivers::Waiver;
 use crate::error::{Error, Result, did_you_mean};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Settings {
     pub(crate) server: Option<ServerSettings>,
@@ -30,7 +34,7 @@ pub(crate) struct Settings {
 }
 
 /// Also the shape of an entry in a client's `.mcp.json`.
-#[derive(Default, Clone, Deserialize)]
+#[derive(Default, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ServerSettings {
     pub(crate) command: Option<String>,
@@ -44,25 +48,26 @@ pub(crate) struct ServerSettings {
     pub(crate) timeout_ms: Option<Millis>,
     pub(crate) startup_timeout_ms: Option<Millis>,
     pub(crate) baseline: Option<PathBuf>,
+    #[schemars(schema_with = "answers")]
     pub(crate) answers: Answers,
     /// Prints a bearer token.
     pub(crate) token_command: Option<String>,
     pub(crate) oauth: OAuthSettings,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct SuiteSettings {
     pub(crate) files: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct SnapshotSettings {
     pub(crate) baseline: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct DiffSettings {
     pub(crate) treat_additive_as_warning: bool,
@@ -70,7 +75,7 @@ pub(crate) struct DiffSettings {
     pub(crate) accept: Vec<Waiver>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Regrade {
     Breaking,
@@ -79,7 +84,7 @@ pub(crate) enum Regrade {
 }
 
 /// A time limit, which is written in milliseconds.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 pub(crate) struct Millis(pub(crate) NonZeroU64);
 
 impl Millis {
@@ -93,6 +98,21 @@ impl Millis {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "serde_json::Value")]
 pub(crate) struct Text(pub(crate) String);
+
+impl JsonSchema for Text {
+    fn schema_name() -> Cow<'static, str> {
+        "Text".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "number", "boolean"] })
+    }
+}
+
+fn answers(_: &mut SchemaGenerator) -> Schema {
+    let table = json_schema!({ "type": "object" });
+    json_schema!({ "properties": { "roots": { "type": "array", "items": table }, "sampling": table, "elicitation": table } })
+}
 
 impl TryFrom<serde_json::Value> for Text {
     type Error = &'static str;
@@ -108,6 +128,20 @@ impl TryFrom<serde_json::Value> for Text {
 }
 
 impl Settings {
+    pub(crate) fn schema() -> serde_json::Value {
+        let close = |schema: &mut Schema| {
+            // TOML has no null.
+            if schema.get("default").is_some_and(serde_json::Value::is_null) {
+                schema.remove("default");
+            }
+            if schema.get("properties").is_some() {
+                schema.insert("additionalProperties".into(), false.into());
+            }
+        };
+        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+        settings.with_transform(RecursiveTransform(close)).into_generator().root_schema_for::<Self>().into()
+    }
+
     /// The settings, and a warning for each key that means nothing.
     pub(super) fn parse(text: &str, name: &str) -> Result<(Self, Vec<String>)> {
         let mut warnings = Vec::new();
@@ -134,26 +168,14 @@ impl Settings {
 }
 
 fn unknown_key(path: &Path<'_>) -> String {
-    const SERVER: &str =
-        "command args url headers env cwd protocol timeout_ms startup_timeout_ms baseline answers token_command oauth";
-    let keys = keys(path);
-    let (key, table) = keys.split_last().unwrap_or((&"", &[]));
-    let known = match table {
-        [] => "server servers snapshot diff rules suites app tests mcp",
-        ["app"] => "url start timeout_ms startup_timeout_ms auth headers ignore_fields maps added_fields routes",
-        ["app", "auth"] => "mode token cookie header_name prefix",
-        ["app", "routes"] => "method path name skip params headers body ignore_redirect",
-        ["tests"] => "command report runner missing timeout_ms",
-        ["mcp"] => "allow_snapshot",
-        ["suites"] => "files",
-        ["server"] | ["servers", _] => SERVER,
-        [.., "oauth"] => "client_id client_secret private_key algorithm scope issuer client_metadata_url redirect_port",
-        ["snapshot"] => "baseline",
-        ["diff"] => "treat_additive_as_warning treat_non_breaking_as_warning accept",
-        ["diff", "accept"] => "id reason until",
-        _ => "roots sampling elicitation",
-    };
-    format!("unknown key '{}'{}", keys.join("."), did_you_mean(key, known.split(' ')))
+    let (keys, schema) = (keys(path), Settings::schema());
+    let (key, tables) = keys.split_last().unwrap_or((&"", &[]));
+    let table = tables.iter().fold(&schema, |outer, name| {
+        let inner = outer["properties"].get(name).unwrap_or(&outer["additionalProperties"]);
+        inner.get("items").unwrap_or(inner)
+    });
+    let known = table["properties"].as_object().into_iter().flat_map(|table| table.keys().map(String::as_str));
+    format!("unknown key '{}'{}", keys.join("."), did_you_mean(key, known))
 }
 
 fn keys<'a>(path: &'a Path<'a>) -> Vec<&'a str> {

@@ -1,6 +1,7 @@
 //! Findings that someone has accepted, as the settings hold them.
 
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
@@ -8,12 +9,13 @@ use super::settings::Text;
 use super::{Project, files};
 use crate::error::{Error, Result};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub(crate) struct Waiver {
     pub(crate) id: String,
     pub(crate) reason: String,
     /// The last day on which it holds, in UTC.
     #[serde(default, deserialize_with = "date")]
+    #[schemars(with = "Option<String>")]
     pub(crate) until: Option<Date>,
 }
 

@@ -1,12 +1,13 @@
 //! One thing that a comparison found. The field names are those of the JSON reports.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::GuardDetail;
+use super::{FailOn, GuardDetail};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING-KEBAB-CASE")]
 pub(crate) enum Class {
     Breaking,
@@ -14,7 +15,7 @@ pub(crate) enum Class {
     Additive,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Origin {
     Contract,
@@ -29,7 +30,7 @@ pub(crate) enum Origin {
     Unverified,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SubjectKind {
     Tool,
@@ -42,7 +43,7 @@ pub(crate) enum SubjectKind {
     Route,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Side {
     Input,
@@ -50,7 +51,7 @@ pub(crate) enum Side {
     Listing,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Proof {
     Witness,
@@ -58,14 +59,14 @@ pub(crate) enum Proof {
     Undecided,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub(crate) struct Subject {
     #[serde(rename = "tool_name")]
     pub(crate) name: String,
     pub(crate) kind: SubjectKind,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct Finding {
     #[serde(flatten)]
     pub(crate) subject: Subject,
@@ -86,8 +87,10 @@ pub(crate) struct Finding {
     pub(crate) witness: Option<Value>,
     /// Prose before and after, which is shown as a word diff.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
     pub(crate) before: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
     pub(crate) after: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) diff: Vec<ValueChange>,
@@ -118,7 +121,7 @@ pub(crate) struct Finding {
 }
 
 /// Where in the user's files a finding belongs.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct Location {
     pub(crate) file: String,
     pub(crate) line: usize,
@@ -133,7 +136,7 @@ pub(crate) struct Kind {
 }
 
 /// A side that has nothing at the path is left out, since null is a value.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct ValueChange {
     pub(crate) path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -143,7 +146,7 @@ pub(crate) struct ValueChange {
 }
 
 /// What the live server did with a witness.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase", tag = "outcome", content = "message")]
 pub(crate) enum Confirmation {
     Refused(String),
@@ -151,7 +154,7 @@ pub(crate) enum Confirmation {
     Skipped(String),
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct Acceptance {
     pub(crate) reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -215,6 +218,15 @@ impl Finding {
 
     pub(crate) fn breaks(&self) -> bool {
         self.class == Class::Breaking && self.accepted.is_none()
+    }
+
+    pub(super) fn fails(&self, level: FailOn) -> bool {
+        let is_enough = match level {
+            FailOn::Breaking => false,
+            FailOn::Warning => self.is_warning,
+            FailOn::Any => self.is_warning || self.guard.is_none(),
+        };
+        self.breaks() || (is_enough && self.accepted.is_none())
     }
 
     /// The finding on one line.

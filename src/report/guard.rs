@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 /// The fields that RegressGuard's findings have.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct GuardDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -20,7 +21,7 @@ pub(crate) struct GuardDetail {
     pub(crate) schema_diff: Vec<FieldChange>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct FieldChange {
     pub(crate) field: String,
     pub(crate) action: FieldAction,
@@ -30,7 +31,7 @@ pub(crate) struct FieldChange {
     pub(crate) after: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum FieldAction {
     Added,
@@ -47,7 +48,7 @@ pub(crate) struct GuardSummary {
     pub(crate) likely_cause: Option<String>,
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 pub(crate) struct TestTotals {
     pub(crate) passed: usize,
     pub(crate) failed: usize,
@@ -83,10 +84,10 @@ impl TestTotals {
 
 impl super::Report {
     /// The routes that were compared and have no break and no warning.
-    pub(super) fn unchanged_routes(&self) -> usize {
+    pub(super) fn unchanged_routes(&self) -> Vec<&String> {
         let alarming = self.open_findings().filter(|finding| finding.breaks() || finding.is_warning);
         let changed: std::collections::HashSet<_> =
             alarming.filter_map(|finding| finding.guard.as_ref()?.route.as_ref()).collect();
-        self.guard.iter().flat_map(|guard| &guard.routes).filter(|route| !changed.contains(route)).count()
+        self.guard.iter().flat_map(|guard| &guard.routes).filter(|route| !changed.contains(route)).collect()
     }
 }

@@ -1,22 +1,37 @@
-//! The report as a changelog.
+//! The report as a changelog, or a comment on a pull request.
 
 use std::fmt::Write;
 
 use super::cases::{Outcome, parity_totals, parity_word, totals};
-use super::text::{clip, line};
+use super::text::clip;
 use super::word_diff::{Piece, word_diff};
 use super::{Class, Finding, Layout, Proof, Report, Status, Test};
 
 const CODE_WIDTH: usize = 400;
+const PROSE_WIDTH: usize = 2_000;
 const DIFF_LINES: usize = 20;
 
-pub(super) fn render(report: &Report) -> String {
-    let mut page = String::new();
+/// A longer list is folded after this many entries.
+const UNFOLDED: usize = 15;
+/// GitHub takes 65,536 characters in a comment. The rest is for headings, and for whoever posts it.
+const MAX_BYTES: usize = 62_000;
+/// A long section leaves this much to each one after it.
+const SECTION_BYTES: usize = 4_000;
+
+#[derive(Default)]
+struct Page {
+    head: String,
+    /// Each a heading and its lines.
+    sections: Vec<(String, Vec<String>)>,
+}
+
+pub(super) fn render(report: &Report, in_full: bool) -> String {
+    let mut page = Page::default();
     let [breaking, changed, added] =
         [Class::Breaking, Class::NonBreaking, Class::Additive].map(|class| report.changes(class));
     let sections = match report.layout {
         Layout::Lint => {
-            page += "## Lint\n";
+            page.head += "## Lint\n";
             let (warnings, notes) = changed.into_iter().partition(|finding| finding.is_warning);
             vec![("Errors", breaking), ("Warnings", warnings), ("Notes", notes)]
         }
@@ -24,16 +39,16 @@ pub(super) fn render(report: &Report) -> String {
             let title = [(Layout::Test, "Tests"), (Layout::Parity, "Parity"), (Layout::Replay, "Replay")]
                 .into_iter()
                 .find(|(layout, _)| *layout == report.layout);
-            let _ = writeln!(page, "## {}", title.map_or("Differences", |(_, title)| title));
+            let _ = writeln!(page.head, "## {}", title.map_or("Differences", |(_, title)| title));
             vec![("Values", report.findings.iter().filter(|_| report.layout == Layout::Values).collect())]
         }
         Layout::Check if !report.has_contract => {
-            let _ = writeln!(page, "## Check\n\nVerdict: **{}**.", report.overall_verdict());
+            let _ = writeln!(page.head, "## Check\n\nVerdict: **{}**.", report.overall_verdict());
             Vec::new()
         }
         _ => {
             let _ = writeln!(
-                page,
+                page.head,
                 "## Contract changes\n\nVerdict: **{}**. Suggested version bump: **{}**.",
                 report.overall_verdict(),
                 report.suggested_bump()
@@ -48,7 +63,7 @@ pub(super) fn render(report: &Report) -> String {
     if let Some(guard) = &report.guard {
         let tests = guard.tests.iter().map(|tests| format!("Tests: {}", tests.in_words()));
         let routes = (!guard.routes.is_empty())
-            .then(|| format!("Routes: {} of {} unchanged", report.unchanged_routes(), guard.routes.len()));
+            .then(|| format!("Routes: {} of {} unchanged", report.unchanged_routes().len(), guard.routes.len()));
         let findings = report
             .open_findings()
             .filter(|finding| finding.guard.is_some())
@@ -76,17 +91,43 @@ pub(super) fn render(report: &Report) -> String {
         "Could not be checked",
         report.errors.iter().map(|error| prose(&error.cause.replace('\n', "; "))),
     );
-    page
+    page.finish(in_full)
+}
+
+impl Page {
+    fn finish(self, in_full: bool) -> String {
+        let (mut text, unfolded) = (self.head, if in_full { usize::MAX } else { UNFOLDED });
+        for (index, (heading, lines)) in self.sections.iter().enumerate() {
+            let sizes =
+                self.sections[index + 1..].iter().map(|(_, lines)| lines.iter().map(String::len).sum::<usize>());
+            let reserved: usize = sizes.map(|size| size.min(SECTION_BYTES)).sum();
+            let mut size = text.len() + reserved;
+            let fits = |line: &&String| {
+                size += line.len();
+                in_full || size <= MAX_BYTES
+            };
+            let kept = &lines[..lines.iter().take_while(fits).count()];
+            let is_table = lines[0].starts_with('|');
+            let (open, folded) = kept.split_at(if is_table { kept.len() } else { kept.len().min(unfolded) });
+            let _ = write!(text, "\n{heading}{}", open.concat());
+            if !folded.is_empty() {
+                let _ = write!(
+                    text,
+                    "\n<details><summary>{} more</summary>\n\n{}\n</details>\n",
+                    folded.len(),
+                    folded.concat()
+                );
+            }
+            if kept.len() < lines.len() {
+                let _ = writeln!(text, "\n{} more did not fit. `--all` lists them.", lines.len() - kept.len());
+            }
+        }
+        text
+    }
 }
 
 /// The totals, the findings, and the cases that did not run.
-fn cases<T>(
-    page: &mut String,
-    heading: &str,
-    totals: String,
-    outcomes: &[Outcome<'_, T>],
-    name: impl Fn(&T) -> String,
-) {
+fn cases<T>(page: &mut Page, heading: &str, totals: String, outcomes: &[Outcome<'_, T>], name: impl Fn(&T) -> String) {
     let notable = outcomes.iter().flat_map(|Outcome { case, status, findings }| {
         let not_run = (!matches!(status, Status::Passed | Status::Failed))
             .then(|| format!("{}: {}", code(&name(case)), status.word()));
@@ -95,21 +136,20 @@ fn cases<T>(
     section(page, heading, (!outcomes.is_empty()).then_some(totals).into_iter().chain(notable));
 }
 
-fn parity_table(page: &mut String, tests: &[Outcome<'_, Test>]) {
+fn parity_table(page: &mut Page, tests: &[Outcome<'_, Test>]) {
     let Some(first) = tests.first() else { return };
     let names: String = first.case.targets.iter().map(|(name, _)| format!(" {} |", prose(name))).collect();
-    let _ = writeln!(page, "\n| Test |{names} Parity |\n|{}", "---|".repeat(first.case.targets.len() + 2));
-    for Outcome { case, .. } in tests {
+    let heading = format!("| Test |{names} Parity |\n|{}\n", "---|".repeat(first.case.targets.len() + 2));
+    let rows = tests.iter().map(|Outcome { case, .. }| {
         let cells: String = case.targets.iter().map(|(_, status)| format!(" {} |", status.word())).collect();
-        let _ = writeln!(page, "| {} |{cells} {} |", prose(&case.name), parity_word(case));
-    }
+        format!("| {} |{cells} {} |\n", prose(&case.name), parity_word(case))
+    });
+    page.sections.push((heading, rows.collect()));
 }
 
-fn section(page: &mut String, heading: &str, entries: impl Iterator<Item = String>) {
-    let list: String = entries.map(|entry| format!("- {entry}\n")).collect();
-    if !list.is_empty() {
-        let _ = write!(page, "\n### {heading}\n\n{list}");
-    }
+fn section(page: &mut Page, heading: &str, entries: impl Iterator<Item = String>) {
+    let lines: Vec<_> = entries.map(|entry| format!("- {entry}\n")).collect();
+    page.sections.extend((!lines.is_empty()).then(|| (format!("### {heading}\n\n"), lines)));
 }
 
 fn entry(finding: &Finding) -> String {
@@ -147,7 +187,7 @@ fn entry(finding: &Finding) -> String {
 /// Text that can become no markup, link or mention.
 fn prose(text: &str) -> String {
     let mut escaped = String::new();
-    for character in line(text).chars() {
+    for character in clip(text, PROSE_WIDTH).chars() {
         escaped.extend("\\`*_[]<>|~&#$".contains(character).then_some('\\'));
         escaped.push(character);
     }

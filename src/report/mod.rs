@@ -1,13 +1,20 @@
 //! What a run found, and the forms in which it is written.
 
 mod cases;
+mod entries;
 mod finding;
+mod github;
 mod guard;
-mod json;
+pub(crate) mod json;
+mod junit;
 mod markdown;
 mod pretty;
+mod sarif;
 pub(crate) mod text;
 mod word_diff;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 pub(crate) use self::cases::{Call, Status, Test};
 pub(crate) use self::finding::{
@@ -22,6 +29,9 @@ pub(crate) enum Format {
     Pretty,
     Json,
     Markdown,
+    Junit,
+    Sarif,
+    Github,
 }
 
 /// What makes a run fail.
@@ -57,6 +67,8 @@ pub(crate) enum Verdict {
 
 pub(crate) struct Report {
     pub(crate) layout: Layout,
+    pub(crate) fail_on: FailOn,
+    pub(crate) places: Places,
     pub(crate) findings: Vec<Finding>,
     pub(crate) calls: Vec<Call>,
     pub(crate) tests: Vec<Test>,
@@ -72,6 +84,17 @@ pub(crate) struct Report {
     pub(crate) errors: Vec<Error>,
 }
 
+/// For the forms that want a file for everything, named from the top of the repository.
+#[derive(Default)]
+pub(crate) struct Places {
+    /// What the names of files start from.
+    pub(crate) folder: PathBuf,
+    pub(crate) top: Option<PathBuf>,
+    pub(crate) settings: String,
+    /// By the name of the server.
+    pub(crate) baselines: HashMap<Option<String>, String>,
+}
+
 pub(crate) struct Notice {
     /// Its `type` in JSON.
     pub(crate) kind: &'static str,
@@ -82,6 +105,8 @@ impl Report {
     pub(crate) fn new(layout: Layout) -> Self {
         Self {
             layout,
+            fail_on: FailOn::Breaking,
+            places: Places::default(),
             findings: Vec::new(),
             calls: Vec::new(),
             tests: Vec::new(),
@@ -98,26 +123,24 @@ impl Report {
         self.notices.push(Notice { kind, message: message.into() });
     }
 
-    /// `in_full` lists every finding where the pretty form would group them.
+    /// `in_full` lists every finding where the pretty form would group them, or Markdown fold and cut them.
     pub(crate) fn render(&self, format: Format, in_full: bool) -> String {
         match format {
             Format::Pretty => pretty::render(self, in_full),
             Format::Json => json::render(self),
-            Format::Markdown => markdown::render(self),
+            Format::Markdown => markdown::render(self, in_full),
+            Format::Junit => junit::render(self),
+            Format::Sarif => sarif::render(self),
+            Format::Github => github::render(self),
         }
     }
 
     pub(crate) fn verdict(&self, fail_on: FailOn) -> Verdict {
-        let fails = |finding: &Finding| {
-            finding.breaks()
-                || (fail_on != FailOn::Breaking && finding.is_warning)
-                || (fail_on == FailOn::Any && finding.guard.is_none())
-        };
-        if self.open_findings().any(fails) {
+        if self.findings.iter().any(|finding| finding.fails(fail_on)) {
             Verdict::Failed
         } else if !self.errors.is_empty() {
             Verdict::Unchecked
-        } else if fail_on != FailOn::Breaking && self.notices.iter().any(|notice| notice.is_warning()) {
+        } else if self.notices.iter().any(|notice| notice.fails(fail_on)) {
             Verdict::Failed
         } else {
             Verdict::Passed
@@ -179,6 +202,10 @@ impl Notice {
     pub(crate) const UPDATED: &str = "SNAPSHOTS_UPDATED";
     /// A change to the baseline that `--approve-baseline` has allowed, which fails no run.
     pub(crate) const APPROVED: &str = "BASELINE_APPROVED";
+
+    fn fails(&self, level: FailOn) -> bool {
+        level != FailOn::Breaking && self.is_warning()
+    }
 
     fn is_warning(&self) -> bool {
         ![Self::APPROVED, Self::LEFT_OUT, Self::UPDATED].contains(&self.kind)

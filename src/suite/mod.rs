@@ -28,6 +28,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::compare::Comparer;
 use self::execute::TestRun;
+pub(crate) use self::language::keys::schema;
 pub(crate) use self::model::Suite;
 pub(crate) use self::replay::Replay;
 pub(crate) use self::review::Proposal;

@@ -98,7 +98,7 @@ fn a_change_to_a_schema_that_cannot_be_read_is_undecided_unless_it_is_prose() {
 
 #[test]
 fn a_reference_is_never_fetched() {
-    let peer = crate::http_peer::HttpPeer::start(|_, _, _| None);
+    let peer = crate::support::http_peer::HttpPeer::start(|_, _, _| None);
     let tools = |schema: Value| json!({"tools": [tool("t", json!({"p": schema}))]});
     Sandbox::changed(tools(json!({})), tools(json!({"$ref": peer.url})), "")
         .run("diff")

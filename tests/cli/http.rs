@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use serde_json::json;
 
-use crate::http_peer::{HttpPeer, Request, events, response};
+use crate::support::http_peer::{HttpPeer, Request, events, response};
 use crate::support::{Background, Run, Sandbox, TRAPLINE, text, tool};
 
 fn call(peer: &HttpPeer, flags: &str) -> Run {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::http_peer::{HttpPeer, response};
+use crate::support::http_peer::{HttpPeer, response};
 use crate::support::{BASELINE, Sandbox, replying, script, text, tool};
 
 #[test]

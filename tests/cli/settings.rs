@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::http_peer::HttpPeer;
+use crate::support::http_peer::HttpPeer;
 use crate::support::{BASELINE, Run, Sandbox, TRAPLINE, script, tool};
 
 #[test]

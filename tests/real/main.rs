@@ -6,11 +6,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod action;
 mod agent;
 mod apps;
 #[cfg(target_os = "linux")]
 mod conformance;
 mod contracts;
+mod network;
+mod recipes;
 mod runners;
 mod suites;
 

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
+pub(crate) mod http_peer;
 pub(crate) mod manual;
 
 use std::fs;

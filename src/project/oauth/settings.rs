@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use rmcp::transport::auth::{ClientCredentialsConfig, JwtSigningAlgorithm};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use crate::error::{Error, Result};
 use crate::project::{Secrets, Source, expand};
 
-#[derive(Default, Clone, Deserialize)]
+#[derive(Default, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct OAuthSettings {
     /// A client that is registered already. Without one, `login` registers its own.
@@ -32,7 +33,7 @@ pub(crate) struct OAuthSettings {
     pub(crate) redirect_port: u16,
 }
 
-#[derive(Default, Clone, Copy, Deserialize)]
+#[derive(Default, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub(crate) enum Algorithm {
     #[default]

@@ -46,7 +46,7 @@ impl Page {
             ("Calls", (!calls.is_empty()).then(|| totals(&calls))),
             ("Suites", (!suites.is_empty()).then(|| totals(&suites))),
             ("Tests", guard.tests.as_ref().map(|tests| tests.in_words())),
-            ("Routes", (!guard.routes.is_empty()).then(|| format!("{} unchanged", report.unchanged_routes()))),
+            ("Routes", (!guard.routes.is_empty()).then(|| format!("{} unchanged", report.unchanged_routes().len()))),
             ("Timing", (!guard.routes.is_empty()).then_some(timing)),
         ];
         self.paragraph(rows.into_iter().filter_map(|(name, row)| Some(format!("  {name:<12}{}", row?))).collect());

@@ -3,24 +3,23 @@
 use serde_json::Value;
 
 use super::Reader;
+use super::keys;
 use super::scope::Scope;
 use crate::document::source::Place;
 use crate::document::tree::{Kind, Node};
 use crate::suite::expect::{pattern, schema};
 use crate::suite::model::{Aggregate, Capture, Check, Expectation, Export};
 
-const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
-
 impl Reader<'_> {
     pub(super) fn expectations(&self, node: &Node, scope: &mut Scope) -> Vec<(Place, Expectation)> {
         let mistakes = &self.mistakes;
-        let [status, error, within, json] = mistakes.fields(node, ["status", "error", "maxDurationMs", "json"]);
+        let [status, error, within, json] = mistakes.fields(node, keys::ASSERT);
         let mut found = Vec::new();
         let mut add = |node: &Node, expectation: Option<Expectation>| {
             found.extend(expectation.map(|expectation| (node.place.clone(), expectation)))
         };
 
-        match (status.and_then(|status| Some((status, mistakes.choice(status, &["success", "error"])?))), error) {
+        match (status.and_then(|status| Some((status, mistakes.choice(status, &keys::STATUSES)?))), error) {
             (Some((status, "success")), Some(_)) => {
                 mistakes.note(&status.place, "this step expects both success and an error")
             }
@@ -28,8 +27,7 @@ impl Reader<'_> {
             (Some((node, _)), _) | (None, Some(node)) => add(node, Some(Expectation::Error)),
             (None, None) => {}
         }
-        let [code, equals, contains, matches] =
-            error.map_or([None; 4], |error| mistakes.fields(error, ["code", "message", "contains", "matches"]));
+        let [code, equals, contains, matches] = error.map_or([None; 4], |error| mistakes.fields(error, keys::ERROR));
         code.iter().for_each(|code| add(code, self.number(code, scope).map(Expectation::ErrorCode)));
         for (texts, check) in [(equals, Check::Equals as fn(Value) -> Check), (contains, Check::Contains)] {
             for text in texts.into_iter().flat_map(Node::items) {
@@ -48,22 +46,6 @@ impl Reader<'_> {
 
     fn checks(&self, node: &Node, scope: &mut Scope) -> Vec<Expectation> {
         let mistakes = &self.mistakes;
-        let keys = [
-            "path",
-            "exists",
-            "equals",
-            "notEquals",
-            "contains",
-            "type",
-            "length",
-            "matches",
-            "schema",
-            "snapshot",
-            "notContains",
-            "empty",
-            "greaterThan",
-            "lessThan",
-        ];
         let [
             path,
             exists,
@@ -79,9 +61,12 @@ impl Reader<'_> {
             empty,
             above,
             below,
-        ] = mistakes.fields(node, keys);
+        ] = mistakes.fields(node, keys::CHECK);
         if matches!(&node.kind, Kind::Map(entries) if entries.len() == usize::from(path.is_some())) {
-            mistakes.note(&node.place, format!("this checks nothing; add one of {}", keys[1..].join(", ")));
+            mistakes.note(
+                &node.place,
+                format!("this checks nothing; add one of {}", keys::CHECK.map(<&str>::from)[1..].join(", ")),
+            );
         }
         let path = path.map_or(Some("$".to_owned()), |path| self.path(path, scope)).unwrap_or_default();
         let checks = [
@@ -93,7 +78,7 @@ impl Reader<'_> {
             mistakes.flag(empty).map(Check::Empty),
             above.and_then(|bound| self.number(bound, scope)).map(|bound| Check::Bound("exclusiveMinimum", bound)),
             below.and_then(|bound| self.number(bound, scope)).map(|bound| Check::Bound("exclusiveMaximum", bound)),
-            kind.and_then(|kind| mistakes.choice(kind, &TYPES)).map(Check::Type),
+            kind.and_then(|kind| mistakes.choice(kind, &keys::TYPES)).map(Check::Type),
             length.and_then(|length| self.number(length, scope)).map(Check::Length),
             matches.and_then(|regex| self.regex(regex, scope)),
             shape.and_then(|shape| self.schema(shape, scope)),
@@ -102,7 +87,7 @@ impl Reader<'_> {
             let [name, ignore] = if let Kind::Scalar(..) = snapshot.kind {
                 [Some(snapshot), None]
             } else {
-                mistakes.fields(snapshot, ["name", "ignore"])
+                mistakes.fields(snapshot, keys::SNAPSHOT)
             };
             let name = self.template_text(name.or_else(|| mistakes.required(name, snapshot, "name"))?, scope)?;
             Some(Expectation::Snapshot { path: path.clone(), name, ignore: self.paths(ignore, scope) })
@@ -181,10 +166,10 @@ impl Reader<'_> {
         });
         let captures = entries.filter_map(|(name, node, is_exported)| {
             let [path, aggregate, sensitive] = match node.kind {
-                Kind::Map(_) if is_exported => mistakes.fields(node, ["path", "aggregate", "sensitive"]),
+                Kind::Map(_) if is_exported => mistakes.fields(node, keys::EXPORT),
                 _ => [Some(node), None, None],
             };
-            let aggregate = match aggregate.and_then(|word| mistakes.choice(word, &["single", "list", "map"])) {
+            let aggregate = match aggregate.and_then(|word| mistakes.choice(word, &keys::AGGREGATES)) {
                 Some("list") => Aggregate::List,
                 Some("map") => Aggregate::Map,
                 _ => Aggregate::Single,

@@ -5,6 +5,7 @@
 
 mod expectations;
 mod forms;
+pub(super) mod keys;
 mod order;
 mod phrase;
 mod plain;

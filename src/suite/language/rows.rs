@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use trapline_schema::{Selector, equal};
 
 use super::forms::{NO_EXCEL, NO_REST};
+use super::keys;
 use super::scope::Scope;
 use super::{Reader, extension, table};
 use crate::document::source::{Place, SourceFile};
@@ -63,8 +64,7 @@ impl Reader<'_> {
 
     fn source(&self, node: &Node) -> Option<Vec<Value>> {
         let mistakes = &self.mistakes;
-        let [_, format, file, path, columns, derive, conditions, sample, _] =
-            mistakes.fields(node, ["name", "format", "file", "path", "columns", "derive", "where", "sample", "cache"]);
+        let [_, format, file, path, columns, derive, conditions, sample, _] = mistakes.fields(node, keys::SOURCE);
         let file = file
             .or_else(|| mistakes.add(&node.place, "this data source needs a file, as in From CSV \"customers.csv\""))?;
         let data = self.data(file, format)?;
@@ -121,9 +121,8 @@ impl Reader<'_> {
 
     fn data(&self, name: &Node, format: Option<&Node>) -> Option<Node> {
         let path = self.locate(name)?;
-        let format = format.map_or(Some(extension(&path)), |format| {
-            self.mistakes.choice(format, &["csv", "json", "yaml"]).map(str::to_owned)
-        })?;
+        let format = format
+            .map_or(Some(extension(&path)), |format| self.mistakes.choice(format, &keys::FORMATS).map(str::to_owned))?;
         if name.spelling().contains("://") {
             return self.mistakes.add(&name.place, NO_REST);
         } else if extension(&path).starts_with("xls") {
@@ -143,11 +142,9 @@ impl Reader<'_> {
         let [kind, required, allowed] = if let Kind::Scalar(..) = column.kind {
             [Some(column), None, None]
         } else {
-            mistakes.fields(column, ["type", "required", "enum"])
+            mistakes.fields(column, keys::COLUMN)
         };
-        let kind = kind
-            .and_then(|kind| mistakes.choice(kind, &["string", "number", "boolean", "date", "json"]))
-            .unwrap_or("string");
+        let kind = kind.and_then(|kind| mistakes.choice(kind, &keys::COLUMN_TYPES)).unwrap_or("string");
         let allowed: Option<Vec<_>> =
             allowed.map(|list| list.items().iter().filter_map(|item| typed(item, kind)).collect());
         for (record, row) in records.iter().zip(rows) {
@@ -174,8 +171,7 @@ impl Reader<'_> {
 
     fn keep(&self, name: &Node, condition: &Node, rows: &mut Vec<Row>) -> Option<()> {
         let mistakes = &self.mistakes;
-        let [equals, not_equals, among, matches, above, below] =
-            mistakes.fields(condition, ["equals", "notEquals", "in", "matches", "greaterThan", "lessThan"]);
+        let [equals, not_equals, among, matches, above, below] = mistakes.fields(condition, keys::CONDITION);
         let mut retain =
             |holds: &dyn Fn(&Value) -> bool| rows.retain(|row| holds(row.get(name.spelling()).unwrap_or(&Value::Null)));
         equals.inspect(|wanted| retain(&|value| equal(value, &wanted.to_value())));
@@ -201,7 +197,7 @@ impl Reader<'_> {
     }
 
     fn sample(&self, node: &Node, rows: Vec<Row>) -> Option<Vec<Row>> {
-        let [seed, counts @ ..] = self.mistakes.fields(node, ["seed", "count", "first", "last", "every"]);
+        let [seed, counts @ ..] = self.mistakes.fields(node, keys::SAMPLE);
         let total = rows.len();
         let chosen: HashSet<usize> = match counts
             .map(|count| self.mistakes.count(count?, 1).map(|count| count as usize))

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use trapline_mcp::List;
 
+use super::keys;
 use super::scope::Scope;
 use super::{Reader, phrase};
 use crate::document::tree::{Kind, Node, choices};
@@ -13,18 +14,6 @@ const MAX_STEPS: usize = 10_000;
 const MAX_FLOW_DEPTH: usize = 32;
 
 const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
-const NATIVE_ACTIONS: [&str; 10] = [
-    "request",
-    "await-notification",
-    "subscribe",
-    "unsubscribe",
-    "set-log-level",
-    "list-all",
-    "task-get",
-    "task-list",
-    "task-cancel",
-    "configure-client",
-];
 const LISTS: [&str; 4] = ["tools/list", "prompts/list", "resources/list", "resources/templates/list"];
 
 fn request(method: &str, params: Value) -> Action {
@@ -52,23 +41,7 @@ impl Reader<'_> {
     /// One step, or those of a flow. What is expected of a flow is expected of its last step.
     fn step(&self, node: &Node, flows: &[Node], scope: &mut Scope) -> Option<Vec<Step>> {
         let mistakes = &self.mistakes;
-        let [name, phase, always, timeout, assert, capture, export, actions @ ..] = mistakes.fields(
-            node,
-            [
-                "name",
-                "phase",
-                "always",
-                "timeoutMs",
-                "assert",
-                "capture",
-                "export",
-                "tool",
-                "request",
-                "set",
-                "native",
-                "use",
-            ],
-        );
+        let [name, phase, always, timeout, assert, capture, export, actions @ ..] = mistakes.fields(node, keys::STEP);
         let step = |action| Step {
             place: node.place.clone(),
             name: None,
@@ -81,7 +54,7 @@ impl Reader<'_> {
         let steps = match actions {
             [Some(tool), None, None, None, None] => self.tool(tool, scope).map(|action| vec![step(action)]),
             [None, Some(plain), None, None, None] => {
-                let [method, params] = mistakes.fields(plain, ["method", "params"]);
+                let [method, params] = mistakes.fields(plain, keys::REQUEST);
                 let method =
                     mistakes.required(method, plain, "method").and_then(|method| self.template_text(method, scope));
                 method.map(|method| vec![step(request(&method, self.object(params, scope)))])
@@ -100,8 +73,7 @@ impl Reader<'_> {
         std::mem::take(&mut scope.saving).iter().for_each(|(_, name)| _ = scope.define(name));
 
         let mut steps = steps?;
-        let is_cleanup =
-            phase.and_then(|phase| mistakes.choice(phase, &["setup", "test", "cleanup"])) == Some("cleanup");
+        let is_cleanup = phase.and_then(|phase| mistakes.choice(phase, &keys::PHASES)) == Some("cleanup");
         let always = mistakes.flag(always).unwrap_or(false) || is_cleanup;
         steps.iter_mut().for_each(|step| step.always |= always);
         let last = steps.last_mut()?;
@@ -131,7 +103,7 @@ impl Reader<'_> {
     }
 
     fn tool(&self, node: &Node, scope: &mut Scope) -> Option<Action> {
-        let [name, arguments] = self.mistakes.fields(node, ["name", "arguments"]);
+        let [name, arguments] = self.mistakes.fields(node, keys::TOOL);
         let arguments = self.object(arguments, scope);
         let name = self.template_text(self.mistakes.required(name, node, "name")?, scope)?;
         Some(request("tools/call", json!({ "name": name, "arguments": arguments })))
@@ -139,7 +111,7 @@ impl Reader<'_> {
 
     fn set(&self, node: &Node, scope: &mut Scope) -> Option<Action> {
         let mistakes = &self.mistakes;
-        let [variable, function, given] = mistakes.fields(node, ["variable", "function", "arguments"]);
+        let [variable, function, given] = mistakes.fields(node, keys::SET);
         let arguments = self.object(given, scope);
         let variable = scope.define(&mistakes.text(mistakes.required(variable, node, "variable")?)?);
         let function =
@@ -170,25 +142,12 @@ impl Reader<'_> {
 
     fn native(&self, node: &Node, scope: &mut Scope, step: impl Fn(Action) -> Step) -> Option<Vec<Step>> {
         let mistakes = &self.mistakes;
-        let keys = [
-            "action",
-            "method",
-            "params",
-            "uri",
-            "level",
-            "field",
-            "taskId",
-            "progress",
-            "cancelAfterMs",
-            "timeoutMs",
-            "behavior",
-        ];
         let [action, method, params, uri, level, _, task, progress, cancel_after, timeout, behavior] =
-            mistakes.fields(node, keys);
+            mistakes.fields(node, keys::NATIVE);
         let params = self.object(params, scope);
         let answer = behavior.map(|behavior| step(Action::Answer(self.answers(behavior, scope))));
         let mut text = |value, key| self.template_text(mistakes.required(value, node, key)?, scope);
-        let action = match mistakes.choice(mistakes.required(action, node, "action")?, &NATIVE_ACTIONS)? {
+        let action = match mistakes.choice(mistakes.required(action, node, "action")?, &keys::NATIVE_ACTIONS)? {
             "request" => Action::Request {
                 method: text(method, "method")?,
                 progress: mistakes.flag(progress).unwrap_or(false),
@@ -218,23 +177,23 @@ impl Reader<'_> {
 
     pub(super) fn answers(&self, node: &Node, scope: &mut Scope) -> Value {
         let mistakes = &self.mistakes;
-        let [roots, sampling, elicitation] = mistakes.fields(node, ["roots", "sampling", "elicitation"]);
+        let [roots, sampling, elicitation] = mistakes.fields(node, keys::ANSWERS);
         let mut answers = json!({});
         if let Some(roots) = roots {
             let checked = roots
                 .items()
                 .iter()
-                .inspect(|root| _ = mistakes.required(mistakes.fields(root, ["uri", "name"])[0], root, "uri"));
+                .inspect(|root| _ = mistakes.required(mistakes.fields(root, keys::ROOT)[0], root, "uri"));
             answers["roots"] = checked.map(|root| self.template(root, scope)).collect();
         }
         if let Some(sampling) = sampling {
-            let fields = ["model", "text"].into_iter().zip(mistakes.fields(sampling, ["model", "text"]));
+            let fields = keys::SAMPLING.map(<&str>::from).into_iter().zip(mistakes.fields(sampling, keys::SAMPLING));
             answers["sampling"] =
                 fields.filter_map(|(key, text)| Some((key, self.template_text(text?, scope)?))).collect();
         }
         if let Some(elicitation) = elicitation {
-            let [action, content] = mistakes.fields(elicitation, ["action", "content"]);
-            let action = action.and_then(|action| mistakes.choice(action, &["accept", "decline", "cancel"]));
+            let [action, content] = mistakes.fields(elicitation, keys::ELICITATION);
+            let action = action.and_then(|action| mistakes.choice(action, &keys::FORM_ACTIONS));
             answers["elicitation"] = json!({ "action": action.unwrap_or("accept") });
             content.iter().for_each(|_| answers["elicitation"]["content"] = self.object(content, scope));
         }
@@ -254,7 +213,7 @@ impl Reader<'_> {
 
     /// Finds the mistakes in a flow that no test uses.
     pub(super) fn check_flow(&self, flow: &Node, flows: &[Node]) {
-        let [name, _, steps] = self.mistakes.fields(flow, ["name", "inputs", "steps"]);
+        let [name, _, steps] = self.mistakes.fields(flow, keys::FLOW);
         let flows_in_use = Vec::from_iter(name.map(|name| name.spelling().to_owned()));
         let mut scope = Scope { is_uncertain: true, flows: flows_in_use, ..Scope::default() };
         self.steps(self.mistakes.required(steps, flow, "steps").map_or(&[], Node::items), flows, &mut scope);
@@ -268,7 +227,7 @@ impl Reader<'_> {
         scope: &mut Scope,
         step: impl Fn(Action) -> Step,
     ) -> Option<Vec<Step>> {
-        let [name, given] = self.mistakes.fields(usage, ["flow", "with"]);
+        let [name, given] = self.mistakes.fields(usage, keys::USE);
         let name = self.mistakes.required(name, usage, "flow")?;
         let flow = self.named(flows, name, "flow")?;
         if scope.flows.iter().any(|outer| outer == name.spelling()) || scope.flows.len() >= MAX_FLOW_DEPTH {

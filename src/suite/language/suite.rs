@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::forms::NO_EXTENSIONS;
+use super::keys;
 use super::scope::Scope;
 use super::{Reader, order};
 use crate::document::tree::{Kind, Node, choices};
@@ -44,27 +45,7 @@ impl Reader<'_> {
             _,
             _,
             _,
-        ] = mistakes.fields(
-            tree,
-            [
-                "version",
-                "name",
-                "target",
-                "targets",
-                "servers",
-                "defaults",
-                "redact",
-                "budgets",
-                "snapshots",
-                "client",
-                "extensions",
-                "tests",
-                "sources",
-                "flows",
-                "imports",
-                "$schema",
-            ],
-        );
+        ] = mistakes.fields(tree, keys::SUITE);
         if let Some(version) = version.filter(|version| version.spelling() != "1") {
             mistakes.note(&version.place, "this Trapline reads suites of version 1");
         }
@@ -93,13 +74,13 @@ impl Reader<'_> {
         }
         let tests = order::by_dependency(all, &uses, mistakes);
 
-        let [file, ignore] = snapshots.map_or([None; 2], |snapshots| mistakes.fields(snapshots, ["file", "ignore"]));
+        let [file, ignore] = snapshots.map_or([None; 2], |snapshots| mistakes.fields(snapshots, keys::SNAPSHOTS));
         let path = tree.place.file.path.clone();
         let mut scope = Scope::default();
         Suite {
             name: name.and_then(|name| mistakes.text(name)).unwrap_or_else(|| files::display(&path)),
             target: target.map(|target| self.target(target)),
-            timeout: defaults.and_then(|defaults| self.duration(mistakes.fields(defaults, ["timeoutMs"])[0])),
+            timeout: defaults.and_then(|defaults| self.duration(mistakes.fields(defaults, keys::DEFAULTS)[0])),
             redact: redact
                 .into_iter()
                 .flat_map(Node::items)
@@ -151,23 +132,8 @@ impl Reader<'_> {
 
     fn target(&self, node: &Node) -> ServerSettings {
         let mistakes = &self.mistakes;
-        let keys = [
-            "transport",
-            "command",
-            "args",
-            "cwd",
-            "env",
-            "url",
-            "headers",
-            "protocol",
-            "tokenFrom",
-            "Token from",
-            "token from",
-            "oauth",
-            "OAuth",
-        ];
         let [transport, command, args, cwd, env, url, headers, protocol, a, b, c, oauth, spelled] =
-            mistakes.fields(node, keys);
+            mistakes.fields(node, keys::TARGET);
         let token = a.or(b).or(c);
         let oauth = oauth.or(spelled);
         let (kind, misplaced) = if url.is_some() {
@@ -184,9 +150,7 @@ impl Reader<'_> {
                 .for_each(|option| mistakes.note(&option.place, format!("this does not go with {kind}")));
         }
         if let Some(transport) = transport
-            && mistakes
-                .choice(transport, &["stdio", "streamable-http", "sse", "http"])
-                .is_some_and(|word| (word == "stdio") == url.is_some())
+            && mistakes.choice(transport, &keys::TRANSPORTS).is_some_and(|word| (word == "stdio") == url.is_some())
             && command.or(url).is_some()
         {
             mistakes.note(&transport.place, format!("this does not go with {kind}"));
@@ -217,14 +181,14 @@ impl Reader<'_> {
         if !node.to_value().is_object() {
             return OAuthSettings::default();
         }
-        let fields = self.mistakes.fields(node, ["clientId", "clientSecret", "scope", "issuer"]);
+        let fields = self.mistakes.fields(node, keys::OAUTH);
         let [client_id, client_secret, scope, issuer] = fields.map(|field| self.mistakes.text(field?));
         OAuthSettings { client_id, client_secret, scope, issuer, ..OAuthSettings::default() }
     }
 
     fn budget(&self, node: &Node, tests: &[Test]) -> Option<Budget> {
         let mistakes = &self.mistakes;
-        let [test, percentile, limit, window] = mistakes.fields(node, ["test", "percentile", "maxMs", "window"]);
+        let [test, percentile, limit, window] = mistakes.fields(node, keys::BUDGET);
         let test = test.filter(|test| test.spelling() != "*");
         if let Some(test) = test.filter(|name| !tests.iter().any(|test| test.is_called(name.spelling()))) {
             let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
@@ -250,8 +214,7 @@ impl Reader<'_> {
     /// One test for each row.
     fn test(&self, node: &Node, shared: &Shared<'_>, scope: &mut Scope) -> Vec<Test> {
         let mistakes = &self.mistakes;
-        let [name, id, skip, server, requires, depends_on, variables, rows, steps] = mistakes
-            .fields(node, ["name", "id", "skip", "server", "requires", "dependsOn", "variables", "rows", "steps"]);
+        let [name, id, skip, server, requires, depends_on, variables, rows, steps] = mistakes.fields(node, keys::TEST);
         let name = mistakes.required(name, node, "name").and_then(|name| mistakes.text(name));
         let name = name.unwrap_or_else(|| format!("line {}", node.place.line));
         if let Some(server) = server.filter(|server| !shared.servers.contains(&server.spelling())) {
@@ -280,7 +243,7 @@ impl Reader<'_> {
             mistakes.note(&node.place, "this test has no action, such as Call tool \"add\"");
         }
         let [capabilities, revisions] =
-            requires.map_or([None; 2], |requires| mistakes.fields(requires, ["capabilities", "protocolVersions"]));
+            requires.map_or([None; 2], |requires| mistakes.fields(requires, keys::REQUIRES));
         let script = Rc::new(Script {
             place: node.place.clone(),
             id: id.and_then(|id| mistakes.text(id)).unwrap_or_else(|| slug(&name)),

@@ -98,3 +98,17 @@ proptest! {
         read(&text, format);
     }
 }
+
+#[test]
+fn every_example_meets_the_schema_and_a_misspelt_key_does_not() {
+    let schema = trapline_schema::Schema::parse(&keys::schema()).unwrap();
+    let plain = examples("text").into_iter().filter(|text| text.contains("Test: "));
+    let files = plain.map(|text| SourceFile::new(PathBuf::new(), String::new(), text));
+    let plain = files.map(|file| plain::parse(&file, &Mistakes::default()).to_value());
+    // The reader takes a word in any case.
+    let plain = plain.map(|tree| tree.to_string().replace("CSV", "csv").parse().unwrap());
+    for suite in plain.chain(examples("yaml").into_iter().map(|yaml| as_json(yaml).parse().unwrap())) {
+        assert!(schema.accepts(&suite), "{suite:#}");
+    }
+    assert!(!schema.accepts(&serde_json::json!({"tests": [{"steps": [{"assert": {"json": {"equal": 1}}}]}]})));
+}

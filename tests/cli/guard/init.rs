@@ -188,3 +188,15 @@ fn only_harmless_routes_are_switched_on_and_nothing_is_overwritten() {
     assert_eq!(sandbox.read("trapline.toml"), settings);
     assert_eq!(sandbox.read(".gitignore"), "node_modules\n.trapline/*\n!.trapline/snapshot.json\n");
 }
+
+#[test]
+fn a_ci_job_goes_to_the_top_of_the_repository_and_overwrites_nothing() {
+    let sandbox = with_files(&[("package-lock.json", ""), (".gitlab-ci.yml", "theirs")]);
+    sandbox.commit();
+    sandbox.run("init --ci github --dry-run").exits(0).prints("npm ci");
+    assert!(!sandbox.path(".github").exists());
+    sandbox.run("init --ci github").exits(0).prints("trapline.toml").prints(".github/workflows/trapline.yml");
+    sandbox.run("init --ci github").exits(2).logs("never overwritten");
+    sandbox.run("init --ci gitlab").exits(0).prints("include: [.gitlab/trapline.yml]");
+    assert_eq!(sandbox.read(".gitlab-ci.yml"), "theirs");
+}

@@ -14,8 +14,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use crate::http_peer::{HttpPeer, response};
 use crate::support::Sandbox;
+use crate::support::http_peer::{HttpPeer, response};
 
 const SNAPSHOT: &str = ".trapline/snapshot.json";
 

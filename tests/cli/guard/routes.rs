@@ -8,8 +8,8 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
 
 use super::{App, SNAPSHOT, json, project, results};
-use crate::http_peer::{HttpPeer, response};
 use crate::support::Sandbox;
+use crate::support::http_peer::{HttpPeer, response};
 
 /// What `check` says when `/r` goes from one body to another.
 #[track_caller]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::{text, tool};
+use super::{text, tool};
 
 #[derive(Clone)]
 pub(crate) struct Request {
@@ -106,7 +106,7 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
     Some(Request {
         verb: words.next()?,
         path: words.next()?,
-        body: serde_json::from_slice(&body).unwrap_or_default(),
+        body: serde_json::from_slice(&body).unwrap_or_else(|_| url::form_urlencoded::parse(&body).collect()),
         headers,
     })
 }

@@ -1,0 +1,72 @@
+name: Trapline
+description: Fails a change that breaks an MCP server's contract, an HTTP API or the tests, and says what broke.
+branding:
+  icon: shield
+  color: orange
+
+inputs:
+  version:
+    description: >-
+      A release such as 0.1.0, "latest", "source" to build this action's own checkout, or "installed" for the
+      Trapline on the path. By default, this action's own version, which is built if it has no release.
+    default: ""
+  working-directory:
+    description: The folder of the project.
+    default: .
+  server-command:
+    description: The command that starts the web app, in place of [app] start.
+    default: ""
+  server-url:
+    description: Where the web app listens, in place of [app] url.
+    default: ""
+  mcp-server:
+    description: The MCP server's command, URL or name, in place of those of the settings.
+    default: ""
+  approval-label:
+    description: The label with which a maintainer approves the branch's own baselines.
+    default: trapline-approved
+  comment:
+    description: Whether to keep a comment on the pull request.
+    default: "true"
+  github-token:
+    description: The token for that comment. The project's own commands never get it.
+    default: ${{ github.token }}
+
+outputs:
+  status:
+    description: pass, warning, critical or error.
+    value: ${{ steps.check.outputs.status }}
+  reports:
+    description: A folder with report.json, report.md, report.xml and report.sarif.
+    value: ${{ steps.check.outputs.reports }}
+
+# Inputs reach the scripts as variables, and never as shell text.
+runs:
+  using: composite
+  steps:
+    - name: Install Trapline
+      shell: bash
+      env:
+        VERSION: ${{ inputs.version }}
+        REPOSITORY: ${{ github.action_repository }}
+      run: '"$GITHUB_ACTION_PATH/action/install"'
+
+    - name: Check
+      id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        APP_START: ${{ inputs.server-command }}
+        APP_URL: ${{ inputs.server-url }}
+        MCP_SERVER: ${{ inputs.mcp-server }}
+        APPROVAL_LABEL: ${{ inputs.approval-label }}
+      run: '"$GITHUB_ACTION_PATH/action/check"'
+
+    - name: Comment
+      if: ${{ !cancelled() && inputs.comment == 'true' }}
+      shell: bash
+      env:
+        TOKEN: ${{ inputs.github-token }}
+        REPORTS: ${{ steps.check.outputs.reports }}
+        PROJECT: ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.mcp-server }}
+      run: '"$GITHUB_ACTION_PATH/action/comment"'
