@@ -34,16 +34,25 @@ inputs:
 
 outputs:
   status:
-    description: pass, warning, critical or error.
+    description: pass, warning, critical or error. Empty if Trapline could not be installed.
     value: ${{ steps.check.outputs.status }}
   reports:
     description: A folder with report.json, report.md, report.xml and report.sarif.
-    value: ${{ steps.check.outputs.reports }}
+    value: ${{ steps.prepare.outputs.reports }}
 
 # Inputs reach the scripts as variables, and never as shell text.
 runs:
   using: composite
   steps:
+    # This report stands until there is a real one, so that an earlier run's pass does not.
+    - name: Prepare
+      id: prepare
+      shell: bash
+      run: |
+        reports="$(mktemp -d "$RUNNER_TEMP/trapline-XXXXXX")"
+        printf '## Check\n\nVerdict: **ERROR**. Trapline did not run; see the log of the job.\n' >"$reports/report.md"
+        echo "reports=$reports" >>"$GITHUB_OUTPUT"
+
     - name: Install Trapline
       shell: bash
       env:
@@ -56,6 +65,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        REPORTS: ${{ steps.prepare.outputs.reports }}
         APP_START: ${{ inputs.server-command }}
         APP_URL: ${{ inputs.server-url }}
         MCP_SERVER: ${{ inputs.mcp-server }}
@@ -67,6 +77,8 @@ runs:
       shell: bash
       env:
         TOKEN: ${{ inputs.github-token }}
-        REPORTS: ${{ steps.check.outputs.reports }}
-        PROJECT: ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.mcp-server }}
+        REPORTS: ${{ steps.prepare.outputs.reports }}
+        PROJECT: >-
+          ${{ github.workflow }} ${{ github.job }} ${{ strategy.job-index }} ${{ inputs.working-directory }}
+          ${{ inputs.mcp-server }} ${{ inputs.server-url }} ${{ inputs.server-command }}
       run: '"$GITHUB_ACTION_PATH/action/comment"'

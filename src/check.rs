@@ -33,6 +33,9 @@ pub(crate) struct Recorded {
     pub(crate) saved: Vec<String>,
     pub(crate) unchanged: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// A contract has no call.
+    #[serde(skip)]
+    pub(crate) lacks_calls: bool,
 }
 
 #[derive(Serialize)]
@@ -145,6 +148,7 @@ impl Engine<'_> {
                     .map(|fault| format!("{} is malformed: {}", fault.label(), fault.details))
                     .chain(recording.warnings),
             );
+            recorded.lacks_calls |= recording.calls == 0;
             recorded.note_file(path, recording.was_written);
         }
         Ok(())

@@ -36,6 +36,7 @@ jobs:
           persist-credentials: false
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: cargo test --workspace --locked
       - name: Build the archive
         run: |
           rustup target add "$TARGET"
@@ -46,8 +47,10 @@ jobs:
           mkdir -p out/npm
           mv manifest.json "out/$TARGET-dist-manifest.json"
           find target/distrib -maxdepth 1 -type f -name "trapline-$TARGET.*" -exec cp {} out \;
-          cp "target/$TARGET/dist/trapline" "out/npm/$NPM_PLATFORM"
-          "target/$TARGET/dist/trapline" demo
+          program="target/$TARGET/dist/trapline"
+          if [[ "$RUNNER_OS" == Windows ]]; then program+=.exe; fi
+          cp "$program" "out/npm/$NPM_PLATFORM.bin"
+          "$program" demo
       - name: Build the wheel
         run: |
           # A static binary suits every Linux.
@@ -80,11 +83,13 @@ jobs:
       - name: Pack for npm
         run: |
           binaries=()
-          for binary in target/distrib/npm/*; do binaries+=("${binary##*/}=$binary"); done
+          for binary in target/distrib/npm/*; do binaries+=("$(basename "${binary%.bin*}")=$binary"); done
           node packaging/npm/pack.mjs target/distrib "${binaries[@]}"
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           rm -r target/distrib/npm target/distrib/*-dist-manifest.json
-          gh release create "$GITHUB_REF_NAME" --generate-notes target/distrib/*
+          early=false
+          if [[ "$GITHUB_REF_NAME" == *-* ]]; then early=true; fi
+          gh release create "$GITHUB_REF_NAME" --prerelease="$early" --generate-notes target/distrib/*

@@ -28,6 +28,7 @@ function pack(manifest, programName, program) {
 mkdirSync(out, { recursive: true });
 const optionalDependencies = {};
 for (const [platform, binary] of binaries.map((pair) => pair.split("="))) {
+  if (!/^(linux|darwin|win32)-(x64|arm64)$/.test(platform)) throw new Error(`${platform} is no platform such as linux-x64`);
   const [os, cpu] = platform.split("-");
   const name = `trapline-${platform}`;
   pack({ name, os: [os], cpu: [cpu], preferUnplugged: true }, os === "win32" ? "trapline.exe" : "trapline", binary);

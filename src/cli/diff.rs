@@ -5,6 +5,7 @@ use super::reporting::ReportArgs;
 use super::{Context, Exit};
 use crate::contract::{Gate, Work};
 use crate::error::{Error, Result};
+use crate::project::Consent;
 use crate::report::{Layout, Report};
 
 #[derive(clap::Args)]
@@ -21,6 +22,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME", requires = "confirm")]
     allow_tool: Vec<String>,
 
+    /// Count the calls in these traces that each break would break
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    calls: Vec<PathBuf>,
+
     #[command(flatten)]
     baseline: BaselineArgs,
     #[command(flatten)]
@@ -33,7 +38,8 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let compare = async |report: &mut Report| {
         let project = context.project()?;
         let basis = args.baseline.basis(&project)?;
-        let gate = Gate::new(&basis, args.baseline.baseline.as_deref())?;
+        let mut gate = Gate::new(&basis, args.baseline.baseline.as_deref())?;
+        gate.call_files = &args.calls;
         let name = args.server.server.as_deref();
         match &args.against {
             Some(_) if name.is_some_and(|name| !project.settings.servers.contains_key(name)) => {
@@ -42,7 +48,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
             }
             Some(newer) => gate.run_against(name, newer, report),
             None => {
-                let work = if args.confirm { Work::Confirm(&args.allow_tool) } else { Work::Nothing };
+                let work = if args.confirm { Work::Confirm(Consent(&args.allow_tool)) } else { Work::Nothing };
                 gate.run(&args.server.all(&project, context)?, name.is_none(), work, report).await
             }
         }

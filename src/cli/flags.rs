@@ -11,6 +11,7 @@ use super::Context;
 use super::console::{Console, from_stdin};
 use crate::error::{Error, Result};
 use crate::guard::AppFlags;
+use crate::listen::Listener;
 use crate::project::oauth::Browser;
 use crate::project::{Basis, Project, Server, ServerFlags, Source, files};
 use crate::suite::Comparer;
@@ -128,6 +129,25 @@ pub(super) struct AppArgs {
 impl AppArgs {
     pub(super) fn flags(&self) -> AppFlags {
         AppFlags { url: self.app_url.clone(), start: self.app_start.clone() }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct ListenArgs {
+    /// Serve Streamable HTTP in place of stdio, and print the URL. A port alone is on loopback, and 0 is any
+    #[arg(long, value_name = "[HOST:]PORT")]
+    listen: Option<String>,
+    /// Answer requests for this host name too, as from another container; may be repeated
+    #[arg(long, value_name = "NAME", requires = "listen")]
+    allow_host: Vec<String>,
+}
+
+impl ListenArgs {
+    pub(super) async fn bind(&self, context: &Context) -> Result<Option<Listener>> {
+        let Some(address) = &self.listen else { return Ok(None) };
+        let listener = Listener::bind(address, &self.allow_host).await?;
+        context.console.print(&format!("http://{}/mcp\n", listener.address))?;
+        Ok(Some(listener))
     }
 }
 

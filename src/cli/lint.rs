@@ -7,7 +7,7 @@ use crate::contract::lint::{self, Client};
 use crate::contract::{Baseline, Catalog, apply_policy, check_policy};
 use crate::error::Result;
 use crate::project::Source;
-use crate::report::{Layout, Report};
+use crate::report::{Layout, Notice, Report};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,7 +35,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
             for server in args.server.all(&project, context)? {
                 let (catalog, warnings) =
                     server.with_session(None, async |session| Catalog::observe(session, None).await).await?;
-                warnings.into_iter().for_each(|warning| report.notice("unverified", warning));
+                warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
                 lint::report(&catalog, server.name.as_ref(), &args.client, report)?;
             }
         }

@@ -10,11 +10,14 @@ mod describe;
 mod diff;
 mod doctor;
 mod flags;
+mod generate;
 mod hook;
 mod init;
 mod lint;
 mod login;
+mod mock;
 mod parity;
+mod proxy;
 mod record;
 mod replay;
 mod reporting;
@@ -102,6 +105,12 @@ enum Command {
 
     /// Run acceptance suites, written in plain language or YAML
     Test(test::Args),
+    /// Write a suite from a server's schemas, and with --run look for its faults
+    Generate(generate::Args),
+    /// Stand between a client and a server, and write down the calls
+    Proxy(proxy::Args),
+    /// Serve a baseline as an MCP server
+    Mock(mock::Args),
     /// Accept or reject each snapshot that the last test run found changed
     Review(review::Args),
     /// Run a suite on each of its targets, and compare their replies
@@ -196,6 +205,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Diff(args) => diff::run(args, context).await,
         Command::Check(args) => check::run(args, context).await,
         Command::Test(args) => test::run(args, context).await,
+        Command::Generate(args) => generate::run(args, context).await,
+        Command::Proxy(args) => proxy::run(args, context).await,
+        Command::Mock(args) => mock::run(args, context).await,
         Command::Review(args) => review::run(args, context).await,
         Command::Parity(args) => parity::run(args, context).await,
         Command::Replay(args) => replay::run(args, context).await,

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -6,13 +7,15 @@ use trapline_mcp::List;
 use super::console::Console;
 use super::flags::{ServerArgs, arguments, parse_arguments};
 use super::{Context, Exit, call, connect};
-use crate::contract::{Baseline, MatchMode, Recorder, is_error, name_of};
+use crate::contract::{Baseline, Coverage, Exploration, Explorer, MatchMode, Recorder, is_error, name_of};
 use crate::error::{Error, Result};
-use crate::project::{Session, Source, files};
-use crate::report::text::{self, DIM, GREEN, RED, counted, line, paint};
-use crate::report::{Format, Layout, Report};
+use crate::project::{Consent, Session, Source, files};
+use crate::report::text::{self, BOLD, DIM, GREEN, RED, counted, line, paint};
+use crate::report::{Format, Layout, Report, Subject, SubjectKind};
+use crate::trace::calls::Call;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("explores").multiple(true))]
 pub(super) struct Args {
     /// The baseline file [default: from the settings, or else contracts/baseline.trapline.json]
     #[arg(short, long, value_name = "FILE", env = "TRAPLINE_BASELINE")]
@@ -30,6 +33,22 @@ pub(super) struct Args {
     #[arg(long)]
     no_prompt: bool,
 
+    /// Make calls from the schemas, to read-only tools, resources and prompts
+    #[arg(long, group = "explores")]
+    auto: bool,
+
+    /// Record one call for each shape of arguments in this trace; may be repeated
+    #[arg(long, value_name = "FILE", group = "explores")]
+    from_calls: Vec<PathBuf>,
+
+    /// Let --auto and --from-calls call this tool although it may write; may be repeated
+    #[arg(long, value_name = "NAME", requires = "explores")]
+    allow_tool: Vec<String>,
+
+    /// Have --auto give this to each parameter of that name, as in path=README.md; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", requires = "auto", value_parser = named_value)]
+    value: Vec<(String, Value)>,
+
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -39,7 +58,8 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut calls = Vec::new();
     for call in &args.call {
         let (tool, given) = call.split_once('=').unwrap_or((call, "{}"));
-        calls.push((tool.trim(), arguments(given).await.map_err(|error| error.within(format!("--call {tool}")))?));
+        let arguments = arguments(given).await.map_err(|error| error.within(format!("--call {tool}")))?;
+        calls.push(Call::new(SubjectKind::Tool, tool.trim(), arguments));
     }
     let project = context.project()?;
     let server = args.server.one(&project, context)?;
@@ -48,16 +68,26 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let is_blank = path.metadata().is_ok_and(|file| file.len() == 0);
     let earlier = if is_blank { None } else { Baseline::load_if_present(&Source::WorkTree, &path)? };
 
+    let explores = args.auto || !args.from_calls.is_empty();
+    let explorer = Explorer {
+        from_schemas: args.auto,
+        call_files: &args.from_calls,
+        consent: Consent(&args.allow_tool),
+        values: &args.value,
+    };
+    let mut found = if explores { explorer.run(&server, earlier.as_ref()).await? } else { Exploration::default() };
     let record = async |session: &mut Session<'_>| {
         let mut recorder = Recorder::start(session, earlier.as_ref()).await?;
-        calls.iter().try_for_each(|(tool, _)| recorder.catalog().tool(tool).map(drop))?;
-        for (tool, arguments) in &calls {
-            if is_error(&recorder.call(tool, arguments, args.match_mode).await?) {
+        calls.iter().try_for_each(|call| recorder.catalog().tool(&call.subject.name).map(drop))?;
+        recorder.adopt(&mut found, args.match_mode).await?;
+        for call in &calls {
+            if is_error(&recorder.call(call, args.match_mode).await?) {
+                let tool = &call.subject.name;
                 console
                     .warn(&format!("the call to {tool} failed, and check will expect it to; trapline call shows why"));
             }
         }
-        if calls.is_empty() && !args.no_prompt && !recorder.catalog().tools.is_empty() {
+        if calls.is_empty() && !args.no_prompt && !explores && !recorder.catalog().tools.is_empty() {
             console.print(&format!("Connected to: {}\n", line(&server.label())))?;
             prompt_for_calls(&mut recorder, args.match_mode, console).await?;
         }
@@ -66,7 +96,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let recording =
         server.with_session(earlier.as_ref().and_then(|earlier| earlier.catalog.revision.as_deref()), record).await?;
 
-    recording.warnings.iter().for_each(|warning| console.warn(warning));
+    found.warnings.iter().chain(&recording.warnings).for_each(|warning| console.warn(warning));
     for fault in &recording.malformed {
         let message =
             format!("{} is malformed, and clients may drop it or the whole list: {}", fault.label(), fault.details);
@@ -78,7 +108,40 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let outcome = if recording.was_written { "Snapshot saved to" } else { "Nothing changed in" };
     let contents = format!("{}, {}", counted(recording.tools, "tool"), counted(recording.calls, "call"));
     console.print(&format!("{outcome}: {} ({contents})\n", line(&files::display(&path))))?;
+    if explores {
+        console.print(&describe(&Coverage::of(&recording.baseline), &found))?;
+    }
     Ok(Exit::Passed)
+}
+
+/// JSON if it is that, and else text.
+fn named_value(pair: &str) -> std::result::Result<(String, Value), &'static str> {
+    let (name, value) = pair.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.parse().unwrap_or(value.into())))
+}
+
+fn describe(coverage: &Coverage, found: &Exploration) -> String {
+    let counts = [
+        ("Tools", coverage.tools),
+        ("Parameters", coverage.parameters),
+        ("Resources", coverage.resources),
+        ("Prompts", coverage.prompts),
+    ];
+    let counts =
+        counts.iter().filter(|(_, [_, all])| *all > 0).map(|(what, [some, all])| format!("{what:<12}{some} of {all}"));
+    let reasons = |list: &BTreeMap<Subject, String>| {
+        let rows = list.iter().map(|(subject, why)| {
+            format!("{}: {}", subject.label(), why.split_whitespace().collect::<Vec<_>>().join(" "))
+        });
+        rows.map(|row| text::clip(&row, 160)).collect()
+    };
+    let sections: [(_, Vec<_>); 3] = [
+        ("Skipped:", reasons(&found.skipped)),
+        ("Reached only an error; --value NAME=VALUE gives a real argument:", reasons(&coverage.only_errors)),
+        ("Coverage:", counts.collect()),
+    ];
+    let sections = sections.iter().filter(|(_, rows)| !rows.is_empty());
+    sections.map(|(heading, rows)| format!("\n{}\n  {}\n", paint(BOLD, heading), rows.join("\n  "))).collect()
 }
 
 async fn prompt_for_calls(
@@ -105,7 +168,7 @@ async fn prompt_for_calls(
             break;
         };
         console.print(&format!("Calling {}...\n", line(name)))?;
-        let reply = recorder.call(name, &arguments, match_mode).await?;
+        let reply = recorder.call(&Call::new(SubjectKind::Tool, name, arguments), match_mode).await?;
         let result = text::clip(&call::readable(&reply).split_whitespace().collect::<Vec<_>>().join(" "), 400);
         let note = if is_error(&reply) { " It is an error, and check will expect one." } else { "" };
         console.print(&format!("Result: {result}\n{}{note}\n", paint(GREEN, "✓ Exchange recorded!")))?;

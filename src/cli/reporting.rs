@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use super::{Context, Exit};
 use crate::error::{Error, Result};
 use crate::project::{Project, SETTINGS_FILE, Source, files, git};
-use crate::report::{FailOn, Format, Layout, Places, Report, Verdict, text};
+use crate::report::{FailOn, Format, Layout, Report, Verdict, text};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -25,7 +25,7 @@ pub(super) struct ReportArgs {
     markdown: bool,
     /// Write the report to a file in place of stdout
     #[arg(short, long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub(super) out: Option<PathBuf>,
 
     /// Write a further report, as in json=report.json; may be repeated
     #[arg(long, value_name = "FORMAT=FILE", value_parser = further_report)]
@@ -48,7 +48,15 @@ impl ReportArgs {
         context: &Context,
         fill: impl AsyncFnOnce(&mut Report) -> Result<()>,
     ) -> Result<Exit> {
-        self.out.iter().chain(self.report.iter().map(|(_, path)| path)).try_for_each(|path| refuse_to_replace(path))?;
+        let paths: Vec<_> = self.out.iter().chain(self.report.iter().map(|(_, path)| path)).collect();
+        for (index, path) in paths.iter().enumerate() {
+            refuse_to_replace(path)?;
+            if paths[..index].contains(path) {
+                return Err(Error::new(format!("two reports would be written to {}", files::display(path))));
+            }
+        }
+        // If this run is cut off, an earlier one's pass must not stand for it.
+        paths.iter().filter(|path| path.is_file()).try_for_each(|path| files::write(path, ""))?;
         let mut report = Report { fail_on: self.fail_on, ..Report::new(layout) };
         let outcome = fill(&mut report).await;
         context.console.end_progress();
@@ -62,16 +70,17 @@ impl ReportArgs {
         };
         let mut formats = self.report.iter().map(|(format, _)| format).chain([&format]);
         if formats.any(|format| matches!(format, Format::Sarif | Format::Github)) {
-            locate(&mut report.places, context);
+            locate(&mut report, context);
         }
         if self.out.is_none() {
             context.console.print(&report.render(format, self.all))?;
         }
-        for (format, path) in
-            self.out.iter().map(|path| (format, path)).chain(self.report.iter().map(|(format, path)| (*format, path)))
-        {
-            files::write(path, &text::without_color(&report.render(format, self.all)))?;
-        }
+        let formats = self.out.iter().map(|_| format).chain(self.report.iter().map(|(format, _)| *format));
+        let written = paths
+            .iter()
+            .zip(formats)
+            .map(|(path, format)| files::write(path, &text::without_color(&report.render(format, self.all))));
+        written.collect::<Vec<_>>().into_iter().collect::<Result<()>>()?;
         if report.verdict(self.fail_on) != report.verdict(FailOn::Breaking) {
             context.console.log("Nothing broke, but --fail-on makes what was found exit 1");
         }
@@ -83,9 +92,9 @@ impl ReportArgs {
     }
 }
 
-fn locate(places: &mut Places, context: &Context) {
+fn locate(Report { places, tests, .. }: &mut Report, context: &Context) {
     let settings = Project::load(context.config.as_deref()).ok().and_then(|project| project.settings_files().pop());
-    let first_baseline = places.baselines.values().min().cloned();
+    let first_baseline = places.baselines.values().min().or(tests.first().map(|test| &test.suite)).cloned();
     places.settings = settings.map(|path| files::display(&path)).or(first_baseline).unwrap_or(SETTINGS_FILE.into());
     places.folder = std::env::current_dir().unwrap_or_default();
     let top = git::lines(&places.folder, &["rev-parse", "--show-toplevel"]);

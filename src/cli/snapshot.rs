@@ -70,6 +70,9 @@ fn describe(recorded: &Recorded, is_complete: bool) -> String {
             "\n{}\n  Make your change, or have your agent make it. Then run:\n  trapline check\n",
             paint(BOLD, "Next:")
         );
+        if recorded.lacks_calls {
+            page += "  No call is recorded, so replies are not guarded. To add some: trapline record --auto\n";
+        }
     }
     page
 }

@@ -99,6 +99,18 @@ impl Catalog {
             .is_some_and(|revision| revision.is_modern())
     }
 
+    /// What a call needs of the catalog. A resource need not be listed, since a template may stand for it.
+    pub(super) fn entry(&self, subject: &Subject) -> Result<&Value> {
+        match subject.kind {
+            SubjectKind::Resource => Ok(&Value::Null),
+            SubjectKind::Prompt => {
+                let prompt = self.prompts.iter().flatten().find(|prompt| prompt["name"] == subject.name);
+                prompt.ok_or_else(|| Error::new(format!("the server has no prompt named '{}'", subject.name)))
+            }
+            _ => self.tool(&subject.name),
+        }
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Result<&Value> {
         self.tools.iter().find(|tool| tool["name"] == name).ok_or_else(|| {
             let names = self.tools.iter().filter_map(|tool| tool["name"].as_str());

@@ -1,7 +1,9 @@
 //! A recorded call, and how a new reply is judged against it.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use trapline_schema::{ChangeKind, Path, Schema, Selector, canonical, compare_shapes, diff_values, mask_volatile};
@@ -14,6 +16,10 @@ use crate::error::{Error, Result};
 use crate::project::Session;
 use crate::project::reply::views;
 use crate::report::{Call, Finding, Side, SubjectKind, ValueChange};
+use crate::trace::calls;
+
+/// A reply that differs in more places than this has keys that are data.
+const MAX_IGNORED: usize = 50;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -31,7 +37,10 @@ pub(crate) enum MatchMode {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Exchange {
     pub(super) id: String,
+    /// With `kind`, a prompt's name or a resource's URI.
     pub(super) tool: String,
+    #[serde(default, skip_serializing_if = "is_tool")]
+    pub(super) kind: SubjectKind,
     #[serde(default)]
     pub(super) input: Value,
     #[serde(default, alias = "match_mode")]
@@ -43,7 +52,42 @@ pub(super) struct Exchange {
     pub(super) unknown: Map<String, Value>,
 }
 
+fn is_tool(kind: &SubjectKind) -> bool {
+    *kind == SubjectKind::Tool
+}
+
+/// Makes a call, and gives its reply as it is stored. `entry` is its entry in the catalog.
+pub(super) async fn ask(session: &mut Session<'_>, call: &calls::Call, entry: &Value) -> Result<Value> {
+    Ok(expectation(match call.subject.kind {
+        SubjectKind::Tool => session.call_tool(entry, &call.arguments).await?,
+        _ => session.request(call.method(), call.params()).await?,
+    }))
+}
+
 impl Exchange {
+    pub(super) fn call(&self) -> calls::Call {
+        calls::Call::new(self.kind, &self.tool, self.input.clone())
+    }
+
+    pub(super) fn is_same_call(&self, other: &Self) -> bool {
+        (self.kind, &self.tool) == (other.kind, &other.tool) && trapline_schema::equal(&self.input, &other.input)
+    }
+
+    /// Has `ignore` cover what differs in another reply to the same call. `false` if the two are too unlike for that.
+    pub(super) fn tolerate(&mut self, other: &Value) -> bool {
+        const PAYLOAD: &str = r"^\$\.(structuredContent|content\[\*\]\.text)([.\[])";
+        static PARTS: LazyLock<[Regex; 2]> =
+            LazyLock::new(|| [r"\[\d+\]", PAYLOAD].map(|pattern| Regex::new(pattern).expect("the patterns are valid")));
+        let [own, other_view] = &views([&self.expected, other]);
+        for difference in diff_values(own, other_view).iter().filter(|_| is_error(other) == is_error(&self.expected)) {
+            let path = PARTS[0].replace_all(&difference.path.to_string(), "[*]").into_owned();
+            let path = PARTS[1].replace(&path, "$$$2").into_owned();
+            self.ignore.extend((!self.ignore.contains(&path)).then_some(path));
+        }
+        let findings = self.judge(other, &Value::Null, false);
+        self.ignore.len() <= MAX_IGNORED && !findings.iter().any(Finding::breaks)
+    }
+
     /// Checks what was read from a file, and brings it to today's spelling.
     pub(super) fn normalize(&mut self) -> Result<()> {
         let invalid = |cause: &str| {
@@ -54,6 +98,9 @@ impl Exchange {
         };
         if let Some(flag) = expected.shift_remove("is_error") {
             expected.entry("isError").or_insert(flag);
+        }
+        if calls::METHODS.iter().all(|(_, kind)| *kind != self.kind) {
+            return Err(invalid("'kind' is not tool, prompt or resource"));
         }
         if !self.input.is_object() && !self.input.is_null() {
             return Err(invalid("'input' is not an object"));
@@ -70,14 +117,14 @@ impl Exchange {
     /// Makes the call again.
     pub(super) async fn replay(&self, session: &mut Session<'_>, tool: &Value) -> Result<Value> {
         let context = |error: Error| error.within(format!("{} ({})", self.id, self.tool));
-        let mut arguments = if self.input.is_null() { json!({}) } else { self.input.clone() };
-        session.server.secrets.unmask_json(&mut arguments).map_err(context)?;
-        session.call_tool(tool, &arguments).await.map(expectation).map_err(context)
+        let mut call = self.call();
+        session.server.secrets.unmask_json(&mut call.arguments).map_err(context)?;
+        ask(session, &call, tool).await.map_err(context)
     }
 
     pub(super) fn finding(&self, rule: &'static Rule, path: &str, details: String, diff: Vec<ValueChange>) -> Finding {
         let identity = json!([self.input, mask_volatile(&canonical(&json!([diff, details])))]);
-        let finding = rule.finding(&subject(SubjectKind::Tool, &self.tool), Side::Output, path, details, &identity);
+        let finding = rule.finding(&subject(self.kind, &self.tool), Side::Output, path, details, &identity);
         Finding { exchange: Some(self.id.clone()), diff, ..finding }
     }
 
@@ -86,7 +133,12 @@ impl Exchange {
     }
 
     pub(super) fn tool_gone(&self) -> Finding {
-        self.finding(&rules::CALL_TOOL_GONE, "$", "The tool is gone".into(), Vec::new())
+        self.finding(
+            &rules::CALL_TOOL_GONE,
+            "$",
+            format!("The {} is gone", self.kind.noun().to_lowercase()),
+            Vec::new(),
+        )
     }
 
     /// `is_abridged` says that only the outcome and the content were recorded.

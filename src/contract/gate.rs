@@ -4,31 +4,32 @@ use std::path::{Path, PathBuf};
 
 use super::catalog::LISTS;
 use super::diff::{Origins, diff};
-use super::exchange::Exchange;
 use super::reply::{error_message, expectation, is_error};
-use super::{Baseline, Catalog, apply_policy, check_policy, rules};
+use super::{Baseline, Catalog, apply_policy, check_policy, impact, rules};
 use crate::error::{Error, Result};
-use crate::project::{Basis, Project, Server, Session, Source, files};
-use crate::report::{Acceptance, Class, Confirmation, Finding, Report, Side, SubjectKind, text};
+use crate::project::{Basis, Consent, Project, Server, Session, Source, files};
+use crate::report::{Acceptance, Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text};
 
 /// What to do once the catalogs are compared.
 #[derive(Clone, Copy)]
 pub(crate) enum Work<'a> {
     Nothing,
     /// Send the witnesses to the tools that are read-only or named here.
-    Confirm(&'a [String]),
+    Confirm(Consent<'a>),
     Replay,
 }
 
 pub(crate) struct Gate<'a> {
     basis: &'a Basis<'a>,
     baseline_flag: Option<&'a Path>,
+    /// The traces whose calls each break is held against.
+    pub(crate) call_files: &'a [PathBuf],
 }
 
 impl<'a> Gate<'a> {
     pub(crate) fn new(basis: &'a Basis<'a>, baseline_flag: Option<&'a Path>) -> Result<Self> {
         check_policy(&basis.authority().settings)?;
-        Ok(Self { basis, baseline_flag })
+        Ok(Self { basis, baseline_flag, call_files: &[] })
     }
 
     /// Whether the project has a baseline or names one, on either side of `--base`.
@@ -87,7 +88,7 @@ impl<'a> Gate<'a> {
                 && old.catalog.entries(list).is_some_and(|entries| !entries.is_empty())
             {
                 report.notice(
-                    "unverified",
+                    Notice::UNVERIFIED,
                     format!(
                         "{} has no record of {}s, so those are not compared",
                         files::display(other),
@@ -96,7 +97,9 @@ impl<'a> Gate<'a> {
                 );
             }
         }
+        let first = report.findings.len();
         report.findings.extend(diff(&old.catalog, &new.catalog, Origins::Independent));
+        impact::count(self.call_files, [&old.catalog, &new.catalog], first, report)?;
         self.finish(self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
     }
@@ -112,9 +115,10 @@ impl<'a> Gate<'a> {
         };
         let compare = async |session: &mut Session<'_>| {
             let (live, warnings) = Catalog::observe(session, Some(&baseline.catalog)).await?;
-            warnings.into_iter().for_each(|warning| report.notice("unverified", warning));
+            warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
             let first = report.findings.len();
             report.findings.extend(diff(&baseline.catalog, &live, origins));
+            impact::count(self.call_files, [&baseline.catalog, &live], first, report)?;
             match work {
                 Work::Nothing => Ok(()),
                 Work::Confirm(allowed) => confirm(session, &live, allowed, &mut report.findings[first..]).await,
@@ -175,6 +179,18 @@ impl<'a> Gate<'a> {
     fn finish(&self, is_whole_project: bool, report: &mut Report) {
         if let Some(base) = &self.basis.base {
             let [ours, theirs] = [self.basis.project, base].map(|project| &project.settings);
+            let addresses = [ours, theirs].map(|settings| {
+                let servers = settings.server.iter().chain(settings.servers.values());
+                servers
+                    .map(|server| {
+                        (&server.command, &server.args, &server.url, &server.cwd, &server.env, &server.oauth.issuer)
+                    })
+                    .collect::<Vec<_>>()
+            });
+            // The base's command may not start the branch's code, so the branch's is run.
+            if addresses[0] != addresses[1] && !self.basis.is_approved {
+                report.notice(Notice::CHANGED, "this branch changes which server is checked, or how it is started");
+            }
             let warnings = [ours, theirs]
                 .map(|settings| (settings.diff.treat_additive_as_warning, settings.diff.treat_non_breaking_as_warning));
             for (differs, what) in [
@@ -188,15 +204,14 @@ impl<'a> Gate<'a> {
             }
         }
         apply_policy(report, &self.basis.authority().settings, is_whole_project);
+        impact::keep_for_breaks(report);
     }
 }
 
 /// How the calls of one baseline differ in another.
 fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
-    let changes = old.exchanges.iter().flat_map(|before| {
-        let is_same_call =
-            |after: &&Exchange| after.tool == before.tool && trapline_schema::equal(&after.input, &before.input);
-        match new.exchanges.iter().find(is_same_call) {
+    let changes =
+        old.exchanges.iter().flat_map(|before| match new.exchanges.iter().find(|after| after.is_same_call(before)) {
             Some(after) => before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged()),
             None => vec![before.finding(
                 &rules::REPLY_VALUES_CHANGED,
@@ -204,8 +219,7 @@ fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
                 format!("The call {} is no longer recorded", before.id),
                 Vec::new(),
             )],
-        }
-    });
+        });
     changes.collect()
 }
 
@@ -215,7 +229,7 @@ async fn replay(session: &mut Session<'_>, baseline: &Baseline, live: &Catalog, 
     for exchange in &baseline.exchanges {
         // A server that is dead or stuck would cost a whole timeout for each call that is left.
         const MAX_FAILURES: usize = 3;
-        let findings = match live.tool(&exchange.tool) {
+        let findings = match live.entry(&exchange.call().subject) {
             Err(_) => Some(vec![exchange.tool_gone()]),
             Ok(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
             Ok(tool) => match exchange.replay(session, tool).await {
@@ -236,10 +250,10 @@ async fn replay(session: &mut Session<'_>, baseline: &Baseline, live: &Catalog, 
 async fn confirm(
     session: &mut Session<'_>,
     live: &Catalog,
-    allowed: &[String],
+    consent: Consent<'_>,
     findings: &mut [Finding],
 ) -> Result<()> {
-    allowed.iter().try_for_each(|name| live.tool(name).map(drop).map_err(|error| error.within("--allow-tool")))?;
+    consent.check(&live.tools)?;
     let is_sendable = |finding: &&mut Finding| {
         finding.class == Class::Breaking && finding.side == Side::Input && finding.subject.kind == SubjectKind::Tool
     };
@@ -247,7 +261,7 @@ async fn confirm(
         let (Some(witness), Ok(tool)) = (&finding.witness, live.tool(&finding.subject.name)) else {
             continue;
         };
-        if tool["annotations"]["readOnlyHint"] != true && !allowed.contains(&finding.subject.name) {
+        if !consent.covers(tool) {
             let flag = shell_words::quote(&finding.subject.name);
             finding.confirmation =
                 Some(Confirmation::Skipped(format!("the tool may write; --allow-tool {flag} would send it")));

@@ -2,18 +2,17 @@
 
 use std::path::Path;
 
-use serde_json::{Map, Value};
-use trapline_schema::equal;
+use serde_json::Value;
 
 use super::diff::{Origins, diff};
-use super::exchange::{Exchange, MatchMode};
-use super::reply::expectation;
+use super::exchange::{Exchange, MatchMode, ask};
 use super::rules::{IGNORE_UNUSED, REPLY_BREAKS_OUTPUT_SCHEMA};
-use super::{Baseline, Catalog, lint};
+use super::{Baseline, Catalog, Exploration, lint};
 use crate::error::{Error, Result};
 use crate::project::Session;
 use crate::project::secrets::MARK;
-use crate::report::{Call, Finding};
+use crate::report::{Call, Finding, Subject};
+use crate::trace::calls;
 
 pub(crate) struct Recorder<'a, 's> {
     session: &'a mut Session<'s>,
@@ -34,6 +33,7 @@ pub(crate) struct Recording {
     pub(crate) changed_calls: Vec<Call>,
     pub(crate) warnings: Vec<String>,
     pub(crate) malformed: Vec<Finding>,
+    pub(crate) baseline: Baseline,
 }
 
 impl<'a, 's> Recorder<'a, 's> {
@@ -60,41 +60,67 @@ impl<'a, 's> Recorder<'a, 's> {
         &self.baseline.catalog
     }
 
-    /// Calls a tool and records the exchange, in place of any with the same arguments.
-    pub(crate) async fn call(&mut self, tool: &str, arguments: &Value, match_mode: Option<MatchMode>) -> Result<Value> {
-        let secrets = &self.session.server.secrets;
-        let mut input = arguments.clone();
+    /// Makes a call and records the exchange, in place of any with the same arguments.
+    pub(crate) async fn call(&mut self, call: &calls::Call, match_mode: Option<MatchMode>) -> Result<Value> {
+        let mut exchange = self.exchange(call).await?;
+        let reply = exchange.expected.clone();
+        let index = self.position(&exchange).unwrap_or_else(|| {
+            exchange.id = self.next_id();
+            self.baseline.exchanges.push(exchange);
+            self.baseline.exchanges.len() - 1
+        });
+        let exchange = &mut self.baseline.exchanges[index];
+        exchange.match_mode = match_mode.unwrap_or(exchange.match_mode);
+        self.update(index, &reply)?;
+        Ok(reply)
+    }
+
+    /// Makes each call a second time, and records those whose two replies can be reconciled.
+    pub(crate) async fn adopt(&mut self, found: &mut Exploration, match_mode: Option<MatchMode>) -> Result<()> {
+        for (call, first_reply) in std::mem::take(&mut found.tried) {
+            let mut exchange = Exchange { match_mode: match_mode.unwrap_or_default(), ..self.exchange(&call).await? };
+            let entry = self.baseline.catalog.entry(&call.subject)?;
+            if let Some(fault) = exchange.judge(&exchange.expected, entry, false).into_iter().find(Finding::breaks) {
+                found.skipped.insert(call.subject, format!("check would fail on it: {}", fault.details));
+            } else if !exchange.tolerate(&first_reply) {
+                found.skipped.insert(call.subject, format!("its two replies to {} are too unlike", call.arguments));
+            } else if self.position(&exchange).is_none() {
+                exchange.id = self.next_id();
+                self.fresh.push(exchange.id.clone());
+                self.baseline.exchanges.push(exchange);
+            }
+        }
+        Ok(())
+    }
+
+    /// The call and its reply, with no id yet.
+    async fn exchange(&mut self, call: &calls::Call) -> Result<Exchange> {
+        let (secrets, Subject { name, kind }) = (&self.session.server.secrets, call.subject.clone());
+        let mut input = call.arguments.clone();
         secrets.mask_json(&mut input);
         secrets
             .unmask_json(&mut input.clone())
-            .map_err(|error| error.within(format!("the call to {tool} cannot be recorded")))?;
-        let reply = expectation(self.session.call_tool(self.baseline.catalog.tool(tool)?, arguments).await?);
+            .map_err(|error| error.within(format!("the call to {name} cannot be recorded")))?;
+        let expected = ask(self.session, call, self.baseline.catalog.entry(&call.subject)?).await?;
+        let (id, match_mode, ignore, unknown) = Default::default();
+        Ok(Exchange { id, tool: name, kind, input, match_mode, ignore, expected, unknown })
+    }
 
-        let exchanges = &mut self.baseline.exchanges;
-        let index =
-            exchanges.iter().position(|known| known.tool == tool && equal(&known.input, &input)).unwrap_or_else(|| {
-                let last = exchanges.iter().filter_map(|known| known.id.strip_prefix("ex-")?.parse::<u32>().ok()).max();
-                exchanges.push(Exchange {
-                    id: format!("ex-{:03}", u64::from(last.unwrap_or(0)) + 1),
-                    tool: tool.to_owned(),
-                    match_mode: MatchMode::default(),
-                    ignore: Vec::new(),
-                    expected: reply.clone(),
-                    unknown: Map::new(),
-                    input,
-                });
-                exchanges.len() - 1
-            });
-        exchanges[index].match_mode = match_mode.unwrap_or(exchanges[index].match_mode);
-        self.update(index, &reply)?;
-        Ok(reply)
+    fn position(&self, exchange: &Exchange) -> Option<usize> {
+        self.baseline.exchanges.iter().position(|known| known.is_same_call(exchange))
+    }
+
+    fn next_id(&self) -> String {
+        let numbers =
+            self.baseline.exchanges.iter().filter_map(|known| known.id.strip_prefix("ex-")?.parse::<u32>().ok());
+        format!("ex-{:03}", u64::from(numbers.max().unwrap_or(0)) + 1)
     }
 
     /// A reply that differs only in what is not compared leaves the recorded one as it is.
     fn update(&mut self, index: usize, reply: &Value) -> Result<()> {
         let exchange = &mut self.baseline.exchanges[index];
         let was_abridged = self.earlier.is_some_and(|earlier| earlier.catalog.is_abridged());
-        let findings = exchange.judge(reply, self.baseline.catalog.tool(&exchange.tool)?, was_abridged);
+        let findings = exchange.judge(reply, self.baseline.catalog.entry(&exchange.call().subject)?, was_abridged);
         if was_abridged || findings.iter().any(|finding| finding.rule != IGNORE_UNUSED.id) {
             exchange.expected = reply.clone();
         }
@@ -110,15 +136,17 @@ impl<'a, 's> Recorder<'a, 's> {
     /// Refreshes the exchanges that were there already, and writes the file if anything changed.
     pub(crate) async fn finish(mut self, path: &Path) -> Result<Recording> {
         let catalog = &self.baseline.catalog;
-        for Exchange { id, tool, input, .. } in
-            self.baseline.exchanges.extract_if(.., |exchange| catalog.tool(&exchange.tool).is_err())
+        for Exchange { id, tool, kind, input, .. } in
+            self.baseline.exchanges.extract_if(.., |exchange| catalog.entry(&exchange.call().subject).is_err())
         {
-            self.warnings.push(format!("{id} is dropped, because the tool {tool} is gone; its input was {input}"));
+            let kind = kind.noun().to_lowercase();
+            self.warnings.push(format!("{id} is dropped, because the {kind} {tool} is gone; its input was {input}"));
         }
         for index in 0..self.baseline.exchanges.len() {
             let exchange = &self.baseline.exchanges[index];
             if !self.fresh.contains(&exchange.id) {
-                let reply = exchange.replay(self.session, self.baseline.catalog.tool(&exchange.tool)?).await?;
+                let reply =
+                    exchange.replay(self.session, self.baseline.catalog.entry(&exchange.call().subject)?).await?;
                 self.update(index, &reply)?;
             }
         }
@@ -126,14 +154,16 @@ impl<'a, 's> Recorder<'a, 's> {
         if was_written {
             self.baseline.save(path)?;
         }
-        let Self { baseline: Baseline { catalog, exchanges, .. }, changes, warnings, .. } = self;
+        let Self { baseline, changes, warnings, .. } = self;
+        let Baseline { catalog, exchanges, .. } = &baseline;
         let has_changed =
             |exchange: &&Exchange| changes.iter().any(|change| change.exchange.as_ref() == Some(&exchange.id));
         Ok(Recording {
             tools: catalog.tools.len(),
             calls: exchanges.len(),
             changed_calls: exchanges.iter().filter(has_changed).map(|exchange| exchange.to_call(None, true)).collect(),
-            malformed: lint::malformed(&catalog),
+            malformed: lint::malformed(catalog),
+            baseline,
             was_written,
             changes,
             warnings,

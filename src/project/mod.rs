@@ -3,6 +3,7 @@
 mod basis;
 mod client_files;
 pub(crate) mod command;
+mod consent;
 pub(crate) mod files;
 pub(crate) mod git;
 pub(crate) mod guard_settings;
@@ -17,6 +18,7 @@ pub(crate) mod waivers;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::basis::Basis;
+pub(crate) use self::consent::Consent;
 use self::git::Commit;
 pub(crate) use self::secrets::Secrets;
 pub(crate) use self::servers::{Server, ServerFlags, expand, is_on_path};

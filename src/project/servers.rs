@@ -243,7 +243,7 @@ fn finish(
         server.token_command.as_ref().filter(|_| is_url && !is_authorized).map(|line| Target::shell(line).cwd(root));
     let has_token = is_authorized || token_command.is_some() || pairs.iter().any(is_authorization);
     let resource = Url::parse(&target.to_string()).ok().filter(|url| is_url && !has_token && url.password().is_none());
-    let oauth = resource.map(|resource| oauth(resource, &server.oauth, root, flags, &mut secrets)).transpose()?;
+    let oauth = resource.map(|resource| oauth(resource, name, &server.oauth, root, flags, &mut secrets)).transpose()?;
     options.tokens = oauth.clone().map(|oauth| oauth as _);
     let server = Server {
         name: name.cloned(),
@@ -259,6 +259,7 @@ fn finish(
 
 fn oauth(
     resource: Url,
+    name: Option<&String>,
     settings: &OAuthSettings,
     root: &Path,
     flags: &ServerFlags,
@@ -267,7 +268,7 @@ fn oauth(
     let mut settings = settings.clone();
     settings.client_id = flags.client_id.clone().or(settings.client_id);
     settings.scope = settings.scope.into_iter().chain(flags.scope.clone()).reduce(|own, more| format!("{own} {more}"));
-    Ok(Arc::new(OAuth::new(resource, settings.resolved(root, secrets)?, flags.sign_in.clone())))
+    Ok(Arc::new(OAuth::new(resource, name, settings.resolved(root, secrets)?, flags.sign_in.clone())))
 }
 
 /// Expands `${VAR}` and `${VAR:-default}`, the `${env.VAR}` of suites, and the `${env:VAR}` and

@@ -4,7 +4,7 @@ use serde_json::Value;
 use trapline_mcp::{Client, List, ServerInfo};
 
 use super::Server;
-use super::reply::Reply;
+use super::reply::{Reply, strip_protocol_detail};
 use crate::error::{Error, Result};
 
 pub(crate) struct Session<'a> {
@@ -111,6 +111,17 @@ impl Session<'_> {
         let outcome = self.client.call_tool(tool, arguments).await;
         let mut reply = self.reply(outcome)?;
         reply.iter_mut().for_each(|result| self.server.secrets.mask_json(result));
+        Ok(reply)
+    }
+
+    /// The result lacks the protocol's own fields.
+    pub(crate) async fn request(&mut self, method: &str, params: Value) -> Result<Reply<Value>> {
+        let outcome = self.client.request(method, params).await;
+        let mut reply = self.reply(outcome)?;
+        if let Ok(result) = &mut reply {
+            strip_protocol_detail(method, result);
+            self.server.secrets.mask_json(result);
+        }
         Ok(reply)
     }
 

@@ -59,7 +59,7 @@ impl Report {
 
     fn entry<'a>(&self, finding: &'a Finding) -> Entry<'a> {
         let baseline = self.places.baselines.get(&finding.server).filter(|_| finding.can_be_waived());
-        let file = finding.location.as_ref().map(|location| &location.file).or(baseline);
+        let file = finding.location.as_ref().map(|location| &location.file).or(baseline).or(finding.suite.as_ref());
         let summary = line(&finding.message());
         Entry {
             level: level(finding.fails(self.fail_on), finding.is_warning && finding.accepted.is_none()),
@@ -96,6 +96,7 @@ fn evidence(finding: &Finding) -> Vec<String> {
             "Undecided",
             (finding.proof == Some(Proof::Undecided)).then(|| "neither proved safe nor shown to break".into()),
         ),
+        ("Recorded calls broken", finding.affected().map(|calls| clip(&calls, VALUE_WIDTH))),
         ("Live", finding.confirmation.as_ref().map(|confirmation| line(&confirmation.in_words()))),
         ("Before", finding.before.as_ref().map(|text| clip(text, VALUE_WIDTH))),
         ("After", finding.after.as_ref().map(|text| clip(text, VALUE_WIDTH))),

@@ -1,7 +1,7 @@
 //! One thing that a comparison found. The field names are those of the JSON reports.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -30,9 +30,10 @@ pub(crate) enum Origin {
     Unverified,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SubjectKind {
+    #[default]
     Tool,
     Prompt,
     Resource,
@@ -100,6 +101,14 @@ pub(crate) struct Finding {
     pub(crate) confirmation: Option<Confirmation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) accepted: Option<Acceptance>,
+    /// With `--calls`, how many of them it would break, and the arguments of one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) affected_calls: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) affected_call: Option<Value>,
+    /// The change to a schema that it stands for.
+    #[serde(skip)]
+    pub(crate) change: Option<trapline_schema::Change>,
     /// The id of the recorded call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exchange: Option<String>,
@@ -188,6 +197,9 @@ impl Finding {
             hint: None,
             confirmation: None,
             accepted: None,
+            affected_calls: None,
+            affected_call: None,
+            change: None,
             exchange: None,
             suite: None,
             test: None,
@@ -229,6 +241,12 @@ impl Finding {
         self.breaks() || (is_enough && self.accepted.is_none())
     }
 
+    /// As in `3, such as {"q":"a"}`.
+    pub(super) fn affected(&self) -> Option<String> {
+        let example = self.affected_call.as_ref().map_or(String::new(), |arguments| format!(", such as {arguments}"));
+        self.affected_calls.map(|count| format!("{count}{example}"))
+    }
+
     /// The finding on one line.
     pub(crate) fn message(&self) -> String {
         format!("{}{} {}", self.label(), if self.guard.is_some() { "" } else { ":" }, self.details)
@@ -237,11 +255,17 @@ impl Finding {
     /// What the finding is about: `search`, `prompt greet`, `billing/search`.
     pub(crate) fn label(&self) -> String {
         let server = self.server.as_ref().map_or(String::new(), |server| format!("{server}/"));
-        match self.subject.kind {
-            SubjectKind::Tool | SubjectKind::Server | SubjectKind::Test | SubjectKind::File | SubjectKind::Route => {
-                format!("{server}{}", self.subject.name)
+        server + &self.subject.label()
+    }
+}
+
+impl Subject {
+    pub(crate) fn label(&self) -> String {
+        match self.kind {
+            SubjectKind::Prompt | SubjectKind::Resource | SubjectKind::ResourceTemplate => {
+                format!("{} {}", self.kind.noun().to_lowercase(), self.name)
             }
-            kind => format!("{server}{} {}", kind.noun().to_lowercase(), self.subject.name),
+            _ => self.name.clone(),
         }
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn render(report: &Report) -> String {
     cases.extend(routes.map(|route| ("routes".to_owned(), uneventful(route, Status::Passed, None))));
     // Most CI systems take a report without a test for a fault.
     if cases.is_empty() {
-        cases.push(("run".to_owned(), uneventful("Nothing changed", Status::Passed, None)));
+        cases.push(("run".to_owned(), uneventful("No findings", Status::Passed, None)));
     }
 
     let mut suites = BTreeMap::new();
@@ -51,7 +51,10 @@ fn of_entry(entry: &Entry<'_>) -> (String, TestCase) {
             format!("{}s", finding.subject.kind.noun().to_lowercase()),
             format!("{} [{}]", finding.label(), entry.rule),
         ),
-        Some(finding) => ("contract".to_owned(), format!("{} [{} {}]", finding.label(), entry.rule, finding.id)),
+        Some(finding) => (
+            if finding.can_be_waived() { "contract" } else { "values" }.to_owned(),
+            format!("{} [{} {}]", finding.label(), entry.rule, finding.id),
+        ),
         None => ("run".to_owned(), entry.summary.clone()),
     };
     let mut case = TestCase::new(line(&name), status);

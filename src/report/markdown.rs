@@ -1,11 +1,14 @@
 //! The report as a changelog, or a comment on a pull request.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::cases::{Outcome, parity_totals, parity_word, totals};
 use super::text::clip;
 use super::word_diff::{Piece, word_diff};
-use super::{Class, Finding, Layout, Proof, Report, Status, Test};
+use super::{Class, FailOn, Finding, Layout, Proof, Report, Status, Test, Verdict};
 
 const CODE_WIDTH: usize = 400;
 const PROSE_WIDTH: usize = 2_000;
@@ -55,6 +58,14 @@ pub(super) fn render(report: &Report, in_full: bool) -> String {
             );
             vec![("Breaking", breaking), ("Added", added), ("Changed", changed)]
         }
+    };
+    let has_verdict = page.head.contains("Verdict");
+    page.head += match (report.verdict(report.fail_on), report.verdict(FailOn::Breaking)) {
+        (Verdict::Failed, Verdict::Passed) => "\n**Failed**: nothing broke, but `--fail-on` fails on what was found.\n",
+        _ if has_verdict => "",
+        (Verdict::Failed, _) => "\n**Failed.**\n",
+        (Verdict::Unchecked, _) => "\n**Could not be checked.**\n",
+        (Verdict::Passed, _) => "\n**Passed.**\n",
     };
     for (heading, findings) in sections.into_iter().chain([("Accepted", report.accepted())]) {
         section(&mut page, heading, findings.iter().map(|finding| entry(finding)));
@@ -153,7 +164,8 @@ fn section(page: &mut Page, heading: &str, entries: impl Iterator<Item = String>
 }
 
 fn entry(finding: &Finding) -> String {
-    let mut lines = vec![format!("{}: {}", code(&finding.label()), prose(&finding.details))];
+    let mark = if finding.is_warning { "Warning: " } else { "" };
+    let mut lines = vec![format!("{mark}{}: {}", code(&finding.label()), prose(&finding.details))];
     if let Some(location) = &finding.location {
         lines[0] += &format!(" ({})", code(&format!("{}:{}", location.file, location.line)));
     } else if (finding.class == Class::Breaking || finding.is_warning) && finding.can_be_waived() {
@@ -164,6 +176,7 @@ fn entry(finding: &Finding) -> String {
         (finding.proof == Some(Proof::Undecided))
             .then(|| "Undecided: neither proved safe nor shown to break".to_owned()),
     );
+    lines.extend(finding.affected().map(|calls| format!("Recorded calls broken: {}", prose(&calls))));
     lines.extend(finding.confirmation.iter().map(|confirmation| format!("Live: {}", prose(&confirmation.in_words()))));
     lines.extend(finding.hint.iter().map(|hint| format!("Hint: {}", prose(hint))));
     lines.extend(finding.accepted.iter().map(|accepted| format!("Reason: {}", prose(&accepted.in_words()))));
@@ -192,7 +205,9 @@ fn prose(text: &str) -> String {
         escaped.push(character);
     }
     // GitHub links these even when they are escaped, but not across a comment.
-    escaped.replace('@', "@<!---->").replace("://", ":<!---->//").replace("www.", "www<!---->.")
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)(@)()|(:)(//)|(www)(\.)").expect("the pattern is valid"));
+    LINK.replace_all(&escaped, "$1$3$5<!---->$4$6").into_owned()
 }
 
 fn code(text: &str) -> String {

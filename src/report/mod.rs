@@ -183,7 +183,7 @@ impl Report {
 
     /// An accepted break is still a break to those who depend on the server.
     fn suggested_bump(&self) -> &'static str {
-        let has = |class| self.findings.iter().any(|finding| finding.class == class);
+        let has = |class| self.findings.iter().any(|finding| finding.class == class && finding.can_be_waived());
         match () {
             () if has(Class::Breaking) => "major",
             () if has(Class::Additive) || self.findings.iter().any(|finding| finding.extends) => "minor",
@@ -196,6 +196,8 @@ impl Report {
 impl Notice {
     /// A file that decides the verdict is not as it was.
     pub(crate) const CHANGED: &str = "BASELINE_CHANGED";
+    /// Something was passed over.
+    pub(crate) const UNVERIFIED: &str = "unverified";
     /// A part of the project that has nothing to be compared with, which fails no run.
     pub(crate) const LEFT_OUT: &str = "LEFT_OUT";
     /// What `--update-snapshots` did, which fails no run.

@@ -294,6 +294,7 @@ impl Execution<'_> {
             |expectation| matches!(expectation, Expectation::Value { path, check: Check::Equals(_) } if expect::is_error_flag(path)),
         );
         let is_tolerated = error.is_some()
+            || stated(|expectation| matches!(expectation, Expectation::Answer)).is_some()
             || (flag.is_some() && outcome.ending == Ending::Result)
             || outcome.ending == Ending::Cancelled;
         match (outcome.error_message(), error) {
@@ -348,7 +349,7 @@ impl Execution<'_> {
 
     fn check(&self, expectation: &Expectation, place: &Place, outcome: &Outcome, took: Duration) -> Result<(), Stop> {
         let judged = match expectation {
-            Expectation::Success | Expectation::Error | Expectation::Snapshot { .. } => Ok(()),
+            Expectation::Success | Expectation::Error | Expectation::Answer | Expectation::Snapshot { .. } => Ok(()),
             Expectation::ErrorCode(code) if outcome.ending == Ending::Refused => {
                 Check::Equals(self.fill(code, place)?).judge("the error's code", &outcome.value["code"])
             }

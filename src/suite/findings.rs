@@ -47,6 +47,9 @@ pub(super) fn masked(mut finding: Finding, secrets: &Secrets) -> Finding {
         .chain(&mut finding.hint)
         .chain(&mut finding.test);
     texts.for_each(|text| *text = secrets.mask(text).into_owned());
+    if let Some(witness) = &mut finding.witness {
+        secrets.mask_json(witness);
+    }
     for change in &mut finding.diff {
         change.path = secrets.mask(&change.path).into_owned();
         change.old.iter_mut().chain(&mut change.new).for_each(|value| secrets.mask_json(value));

@@ -8,6 +8,7 @@ mod execute;
 mod expect;
 mod findings;
 mod functions;
+pub(crate) mod generate;
 mod language;
 mod model;
 pub(crate) mod parity;

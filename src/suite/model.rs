@@ -110,11 +110,20 @@ pub(super) enum Action {
 pub(super) enum Expectation {
     Success,
     Error,
+    /// Either, as opposed to a crash or silence.
+    Answer,
     ErrorCode(Value),
     ErrorMessage(Check),
     Within(Duration),
-    Value { path: String, check: Check },
-    Snapshot { path: String, name: String, ignore: Vec<String> },
+    Value {
+        path: String,
+        check: Check,
+    },
+    Snapshot {
+        path: String,
+        name: String,
+        ignore: Vec<String>,
+    },
 }
 
 #[derive(Clone)]

@@ -15,7 +15,7 @@ use super::variables::Variables;
 use crate::error::{Error, Result};
 use crate::project::reply::refusal_to_json;
 use crate::project::{Project, Secrets, Server, ServerFlags, Session, files};
-use crate::report::{Call, Finding, Report, Side, Subject, SubjectKind};
+use crate::report::{Call, Finding, Notice, Report, Side, Subject, SubjectKind};
 use crate::trace::normalize::{find_mask, fits_redacted, normalize, redact_credentials};
 use crate::trace::{self, Event, Kind};
 
@@ -83,12 +83,12 @@ impl Exchange {
 
 impl Replay<'_> {
     pub(crate) async fn run(&self, project: &Project, report: &mut Report) -> Result<()> {
-        let mut connections = read(self.trace)?;
+        let mut connections = read(self.trace, report)?;
         report.errors.extend(self.denials(&connections));
         for connection in &mut connections {
             for exchange in connection.exchanges.extract_if(.., |exchange| exchange.reply.is_none()) {
                 report.notice(
-                    "unverified",
+                    Notice::UNVERIFIED,
                     format!(
                         "{} ({}) is not replayed, since the trace has no reply to it",
                         exchange.id(),
@@ -238,14 +238,16 @@ async fn ask(session: &mut Session<'_>, exchange: &Exchange) -> Result<Value> {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<Recorded>> {
+fn read(path: &Path, report: &mut Report) -> Result<Vec<Recorded>> {
     let (mut connections, mut answers) = (vec![Recorded::default()], Vec::new());
     let mut unanswered = HashMap::new();
-    for event in trace::read(path)? {
+    let (mut reader, mut is_from_proxy) = (trace::Reader::open(path)?, false);
+    for event in &mut reader {
         let event = event?;
         let last = connections.len() - 1;
         match event.kind {
             Kind::Connecting => {
+                is_from_proxy |= event.data["source"] == trace::FROM_PROXY;
                 // MCP Rigor records no answers, and always gives these.
                 let usual = json!({ "roots": [], "sampling": { "text": "deterministic response", "model": "mcprigor-fixture" }, "elicitation": { "action": "decline" } });
                 let answers = event.data.get("answers").map_or(usual, harmless);
@@ -276,14 +278,20 @@ fn read(path: &Path) -> Result<Vec<Recorded>> {
             Kind::Closed | Kind::Diagnostic => {}
         }
     }
-    match unanswered.into_values().min() {
-        Some((connection, index)) => Err(Error::new(format!(
+    // The proxy appends, so a crash can tear its file. Any other trace was written whole, and has been damaged.
+    match (reader.torn(), unanswered.into_values().min()) {
+        (torn, _) if is_from_proxy => {
+            torn.into_iter().for_each(|torn| report.notice(Notice::UNVERIFIED, torn));
+            Ok(connections)
+        }
+        (Some(torn), _) => Err(Error::new(torn).next("make the trace again")),
+        (_, Some((connection, index))) => Err(Error::new(format!(
             "{} is cut short: nothing follows {}",
             files::display(path),
             connections[connection].exchanges[index].id()
         ))
         .next("make the trace again")),
-        None => Ok(connections),
+        (None, None) => Ok(connections),
     }
 }
 

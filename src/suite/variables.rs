@@ -29,6 +29,16 @@ pub(super) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
+/// A value that holds no variables.
+pub(super) fn literal(value: Value) -> Value {
+    match value {
+        Value::String(text) => escape(&text).into(),
+        Value::Array(items) => items.into_iter().map(literal).collect(),
+        Value::Object(members) => members.into_iter().map(|(key, member)| (key, literal(member))).collect(),
+        other => other,
+    }
+}
+
 /// A value as it reads inside text.
 pub(super) fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)

@@ -1,5 +1,6 @@
 //! The trace format: one JSON event a line. `docs/replay.md` describes it.
 
+pub(crate) mod calls;
 pub(crate) mod normalize;
 
 use std::fs::File;
@@ -13,6 +14,8 @@ use crate::error::{Error, Result};
 use crate::project::files;
 
 const SCHEMA_VERSION: u64 = 1;
+/// The `source` of a connection that the proxy recorded.
+pub(crate) const FROM_PROXY: &str = "proxy";
 /// A message, and room for the event around it.
 const MAX_LINE_BYTES: u64 = 65 << 20;
 
@@ -79,36 +82,61 @@ impl Event {
     }
 }
 
-/// The events of a file, read a line at a time.
-pub(crate) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Event>>> {
-    let name = files::display(path);
-    let file = File::open(path).map_err(|cause| Error::new(format!("{name} cannot be read: {cause}")))?;
-    let mut reader = BufReader::new(encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
-    let lines = std::iter::from_fn(move || {
-        let mut line = String::new();
-        match reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut line) {
-            Ok(0) => None,
-            Ok(count) if count as u64 == MAX_LINE_BYTES => {
-                Some(Err(format!("the line is over the limit of {} MiB", MAX_LINE_BYTES >> 20)))
+/// The events of a file, read a line at a time. A line that a crash or a full disk cut short is passed over.
+pub(crate) struct Reader {
+    name: String,
+    source: Box<dyn BufRead>,
+    line_number: usize,
+    first_torn: Option<usize>,
+}
+
+impl Reader {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let name = files::display(path);
+        let file = File::open(path).map_err(|cause| Error::new(format!("{name} cannot be read: {cause}")))?;
+        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        Ok(Self { name, source: Box::new(BufReader::new(decoded)), line_number: 0, first_torn: None })
+    }
+
+    /// A warning, if a line so far was torn.
+    pub(crate) fn torn(&self) -> Option<String> {
+        self.first_torn.map(|line| format!("{}:{line} is cut short, and cannot be read", self.name))
+    }
+
+    fn read(&mut self) -> Result<Option<Event>> {
+        loop {
+            let mut line = Vec::new();
+            self.line_number += 1;
+            let count = self.source.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line);
+            match count.map_err(|cause| Error::new(cause.to_string()))? as u64 {
+                0 => return Ok(None),
+                MAX_LINE_BYTES => {
+                    return Err(Error::new(format!("the line is over the limit of {} MiB", MAX_LINE_BYTES >> 20)));
+                }
+                _ if line.trim_ascii().is_empty() => continue,
+                _ => {}
             }
-            outcome => Some(outcome.map(|_| line).map_err(|cause| cause.to_string())),
+            match serde_json::from_slice::<Event>(line.trim_ascii()) {
+                Ok(event) if event.schema_version == SCHEMA_VERSION => return Ok(Some(event)),
+                Ok(Event { schema_version, .. }) => {
+                    let cause =
+                        format!("it has schemaVersion {schema_version}, and this Trapline reads {SCHEMA_VERSION}");
+                    return Err(Error::new(cause).next("upgrade Trapline"));
+                }
+                Err(cause) if cause.is_eof() => _ = self.first_torn.get_or_insert(self.line_number),
+                Err(cause) => {
+                    return Err(Error::new(format!("this is not a trace event: {cause}"))
+                        .next("traces are written by trapline test --evidence DIR, and by trapline proxy"));
+                }
+            }
         }
-    });
-    let events = lines.enumerate().filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(
-        move |(index, line)| {
-            let invalid = |cause: String| Error::new(format!("{name}:{}: {cause}", index + 1));
-            let parsed = line.and_then(|line| {
-                serde_json::from_str::<Event>(&line).map_err(|cause| format!("this is not a trace event: {cause}"))
-            });
-            match parsed.map_err(|cause| invalid(cause).next("traces are written by trapline test --evidence DIR"))? {
-                event if event.schema_version == SCHEMA_VERSION => Ok(event),
-                event => Err(invalid(format!(
-                    "it has schemaVersion {}, and this Trapline reads {SCHEMA_VERSION}",
-                    event.schema_version
-                ))
-                .next("upgrade Trapline")),
-            }
-        },
-    );
-    Ok(events)
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Event>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().map_err(|error| error.within(format!("{}:{}", self.name, self.line_number))).transpose()
+    }
 }

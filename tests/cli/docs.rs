@@ -20,3 +20,13 @@ fn the_page_on_parity_runs() {
 fn the_page_on_replay_runs() {
     run_page("replay.md", Sandbox::new());
 }
+
+#[test]
+fn the_page_on_generated_calls_runs() {
+    run_page("generate.md", Sandbox::new());
+}
+
+#[test]
+fn the_page_on_traffic_runs() {
+    run_page("traffic.md", Sandbox::new());
+}

@@ -11,6 +11,8 @@ mod decisions;
 mod describe;
 mod diff;
 mod docs;
+mod explore;
+mod generate;
 mod guard;
 mod http;
 mod lint;
@@ -18,6 +20,7 @@ mod oauth;
 mod parity;
 #[cfg(unix)]
 mod processes;
+mod proxy;
 mod record;
 mod replay;
 mod reports;

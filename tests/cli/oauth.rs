@@ -195,3 +195,30 @@ fn a_server_without_oauth_has_nowhere_to_sign_in() {
     Sandbox::new().run(&format!("login --server {}", peer.url)).exits(2).logs("nowhere to sign in");
     Sandbox::with_server(json!({})).run("login").exits(2).logs("OAuth is for a URL");
 }
+
+#[test]
+fn a_person_needs_no_ci_secret_and_is_never_lent_it() {
+    let issuer = Issuer::start();
+    let mut sandbox = issuer.project("");
+    sign_in(&sandbox, "code=1").exits(0);
+    let settings =
+        sandbox.read("trapline.toml").replace("{  }", "{ client_id = 'ci', client_secret = '${TEST_SECRET}' }");
+    sandbox.write("trapline.toml", &settings);
+    sandbox.run("token").exits(0).prints("access-token-0");
+
+    issuer.oldest_valid.store(1, Ordering::SeqCst);
+    sandbox.env.push(("TEST_SECRET", "right-secret".into()));
+    sandbox.run("token").exits(0).prints("access-token-1");
+    assert!(
+        issuer
+            .peer
+            .received("POST")
+            .iter()
+            .all(|request| request.path != "/token" || !request.headers.contains_key("authorization"))
+    );
+
+    sandbox.write("trapline.toml", settings.replace(" }", ", issuer = 'http://another.localhost' }"));
+    sandbox.run("token").exits(2).never_shows("access-token");
+    sandbox.env.push(("TEST_SECRET", String::new()));
+    sandbox.run("token").exits(2).logs("is empty");
+}

@@ -129,7 +129,7 @@ fn a_trace_that_cannot_be_replayed_is_no_pass() {
     for (contents, cause) in [
         ("", "nothing to replay"),
         (r#"{"type": "request", "method": "ping"}"#, "is cut short"),
-        ("\n{\"type\": \"requ", "trace.jsonl:2: this is not a trace event"),
+        ("\n{\"type\": \"requ", "trace.jsonl:2 is cut short"),
         (r#"{"schemaVersion": 2, "type": "request"}"#, "schemaVersion 2"),
     ] {
         sandbox.write("trace.jsonl", contents);

@@ -41,7 +41,7 @@ fn each_form_fails_when_the_exit_code_does() {
         let run = sandbox
             .run(&format!("check {flags} -f github --report junit=out.xml --report sarif=out.sarif"))
             .exits(code);
-        let level = sandbox.read_json("out.sarif")["runs"][0]["results"][0]["level"].take();
+        let level = sandbox.read_json("out.sarif")["runs"][0]["results"][0]["level"].clone();
         (run.stdout.split(' ').next().unwrap().to_owned(), cases(&sandbox.read("out.xml")).remove(0).1, level)
     };
     assert_eq!(outcome("", 0), ("::notice".into(), "system-out".into(), json!("note")));
@@ -76,4 +76,20 @@ fn long_markdown_is_folded_and_cut_and_keeps_each_section() {
     assert!(page.len() < 65_000, "{}", page.len());
     assert_eq!([page.matches("<details>").count(), page.matches("</details>").count()], [2, 2]);
     sandbox.run("diff --markdown --all").prints("old999").never_shows("<details>");
+}
+
+#[test]
+fn markdown_says_when_fail_on_fails_the_run_and_a_branch_cannot_swap_the_server_unseen() {
+    let sandbox = Sandbox::changed(
+        json!({"tools": [tool("t", json!({}))]}),
+        json!({"tools": [tool("t", json!({}))]}),
+        "--no-prompt",
+    );
+    sandbox.commit();
+    sandbox.write("trapline.toml", "[server]\ncommand = 'trapline mock'");
+    sandbox
+        .run("check --base main --markdown --fail-on warning")
+        .exits(1)
+        .prints("**Failed**")
+        .prints("which server is checked");
 }

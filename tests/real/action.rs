@@ -88,7 +88,12 @@ fn it_gates_on_the_base_and_keeps_one_comment_until_a_label_approves() {
         .prints("::error file=contracts/baseline.trapline.json")
         .prints(r#""critical""#);
     let first = github.ours().remove(0);
-    assert!(first.contains("**BREAKING**") && first.ends_with(&sandbox.read("summary.md")), "{first}");
+    assert!(
+        first.contains("**BREAKING**")
+            && first.contains("trapline-approved")
+            && first.ends_with(&sandbox.read("summary.md")),
+        "{first}"
+    );
 
     // Someone quotes our comment, mark and all.
     github.comments.lock().unwrap()[0]["body"] = json!(first);
@@ -102,6 +107,13 @@ fn it_gates_on_the_base_and_keeps_one_comment_until_a_label_approves() {
     }
     let ours = github.ours();
     assert!(ours.len() == 1 && ours[0].contains("**SAFE**") && ours[0].contains("dropped"), "{ours:?}");
+
+    let queued = json!({"merge_group": {"base_sha": sandbox.read_json("event.json")["pull_request"]["base"]["sha"]}});
+    sandbox.write("event.json", queued.to_string());
+    action(&sandbox, json!({})).exits(0);
+    sandbox.write("event.json", json!({"merge_group": {"base_sha": "1".repeat(40)}}).to_string());
+    action(&sandbox, json!({})).exits(2).prints("fetch-depth");
+    assert!(sandbox.read("summary.md").contains("did not run"));
 }
 
 #[test]
@@ -138,5 +150,7 @@ fn a_version_that_cannot_be_had_fails_the_job() {
     let sandbox = github.pull_request();
     action(&sandbox, json!({"version": "../other"})).exits(2).prints("neither a release");
     action(&sandbox, json!({"version": "v9.9.9"})).exits(22);
-    assert_eq!(github.peer.received("GET")[0].path, "/owner/trapline/releases/download/v9.9.9/trapline-installer.sh");
+    let installer = "/owner/trapline/releases/download/v9.9.9/trapline-installer.sh";
+    assert!(github.peer.received("GET").iter().any(|request| request.path == installer));
+    assert!(github.ours()[0].contains("did not run"));
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::Sandbox;
+use crate::support::{Background, Sandbox, wait_until};
 use crate::{free_port, with_guard_peers};
 
 /// Stands in the apps' source for a free port.
@@ -50,8 +50,10 @@ fn next() {
 #[ignore = "needs scripts/test-real"]
 fn express_which_then_passes_a_hundred_times_on_random_data() {
     let sandbox = breaks_and_is_fixed("express", "users.js");
+    let _app = Background(sandbox.command("node", "server.js").spawn().unwrap());
+    wait_until("the app listens", || sandbox.run("doctor").stdout.contains("which is up"));
     for _ in 0..100 {
-        sandbox.run("check --app-start 'node server.js'").exits(0).prints("Safe to commit");
+        sandbox.run("check").exits(0).prints("Safe to commit");
     }
 }
 

@@ -12,6 +12,7 @@ mod apps;
 #[cfg(target_os = "linux")]
 mod conformance;
 mod contracts;
+mod explore;
 mod network;
 mod recipes;
 mod runners;

@@ -1,15 +1,12 @@
 //! Runs the examples of a page of the docs. `CONTRIBUTING.md` says how they are written.
 
-use std::io::{BufRead, BufReader};
-
 use super::{Background, Sandbox, TRAPLINE};
 
 /// The sample server on HTTP, and its URL.
 pub(crate) fn sample_over_http(flags: &str) -> (Background, String) {
     let mut command = Sandbox::new().command(TRAPLINE, &format!("demo serve --http {flags}"));
-    let mut server = Background(command.current_dir(env!("CARGO_MANIFEST_DIR")).spawn().unwrap());
-    let url = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-    (server, url)
+    command.current_dir(env!("CARGO_MANIFEST_DIR"));
+    Background::serving(command)
 }
 
 pub(crate) fn run_page(name: &str, mut sandbox: Sandbox) {

@@ -6,7 +6,7 @@ pub(crate) mod http_peer;
 pub(crate) mod manual;
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -129,6 +129,11 @@ impl Sandbox {
         self.run_with_input(args, "")
     }
 
+    /// Starts a command with `--listen`, and returns it with its URL.
+    pub(crate) fn listen(&self, args: &str) -> (Background, String) {
+        Background::serving(self.command(TRAPLINE, &format!("{args} --listen 0")))
+    }
+
     pub(crate) fn run_with_input(&self, args: &str, input: &str) -> Run {
         let mut child = self.command(TRAPLINE, args).spawn().unwrap();
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
@@ -195,6 +200,15 @@ impl Run {
 /// A server in the background, which ends with the test.
 pub(crate) struct Background(pub(crate) Child);
 
+impl Background {
+    /// For a command that prints its URL first.
+    pub(crate) fn serving(mut command: Command) -> (Self, String) {
+        let mut server = Self(command.stderr(Stdio::null()).spawn().unwrap());
+        let url = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        (server, url)
+    }
+}
+
 impl Drop for Background {
     fn drop(&mut self) {
         let _ = self.0.kill();
@@ -215,6 +229,11 @@ pub(crate) fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
 
 pub(crate) fn tool(name: &str, properties: Value) -> Value {
     json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
+}
+
+pub(crate) fn read_only(mut tool: Value) -> Value {
+    tool["annotations"] = json!({"readOnlyHint": true});
+    tool
 }
 
 /// A script for a server with the one tool `t`, and these turns for a method.

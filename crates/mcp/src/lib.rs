@@ -51,4 +51,5 @@ pub use tokens::{Renewal, Tokens};
 pub use transport::{
     endpoint::http_client,
     process::{Pipes, ProcessTree},
+    relay::{BodyLines, Bridge, Upstream, one_line},
 };

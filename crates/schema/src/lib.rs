@@ -15,7 +15,8 @@
 //! # Ok::<(), trapline_schema::SchemaError>(())
 //! ```
 //!
-//! [`diff_values`] compares two values, and [`compare_shapes`] the shapes of two values.
+//! [`diff_values`] compares two values, and [`compare_shapes`] the shapes of two values. A [`Sampler`]
+//! makes values from a schema.
 
 mod compare;
 mod formula;
@@ -23,14 +24,18 @@ mod number;
 mod outline;
 mod path;
 mod repair;
+mod sample;
 mod schema;
 mod search;
 mod shape;
 mod value;
 mod volatile;
 
+#[doc(hidden)]
+pub use compare::Impact;
 pub use compare::{Annotation, Change, ChangeKind, Constraint, Proof, Side, compare};
 pub use path::{Path, Selector, SelectorError};
+pub use sample::{Edge, NoSample, Sampler};
 pub use schema::{Schema, SchemaError, Violation};
 pub use shape::{Shape, ShapeChanges, compare_shapes, is_id};
 pub use value::{Difference, canonical, diff_values, equal};

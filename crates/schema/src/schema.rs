@@ -33,7 +33,7 @@ pub struct Violation {
 pub struct Schema {
     pub(crate) formula: Formula,
     pub(crate) root: Id,
-    validator: Validator,
+    pub(crate) validator: Validator,
 }
 
 impl Schema {

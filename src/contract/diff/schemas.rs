@@ -69,6 +69,7 @@ pub(super) fn compare(old: &Value, new: &Value, side: Side, changes: &mut Change
         };
         let details = capitalize(&format!("{place} {}", predicate(change, side))) + &in_branches(&change.branches);
         let finding = changes.push(rule(change, flow(side)), side, &path, details, &changed);
+        finding.change = Some(change.clone());
         (finding.proof, finding.witness) = match &change.proof {
             None => (None, None),
             Some(trapline_schema::Proof::Witness(value)) => (Some(Proof::Witness), Some(value.clone())),

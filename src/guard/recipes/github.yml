@@ -4,6 +4,7 @@ on:
   pull_request:
     # A maintainer approves a break that is meant with the label trapline-approved.
     types: [opened, synchronize, reopened, labeled]
+  merge_group:
 
 permissions:
   contents: read

@@ -12,7 +12,7 @@ const UNKNOWN_REPOSITORY: &str = "https://github.com/OWNER_OF_TRAPLINE/trapline"
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A file that shows how a project installs its dependencies, the command, and an image that has it.
-const INSTALLS: [(&str, &str, &str); 9] = [
+const INSTALLS: [(&str, &str, &str); 10] = [
     ("pnpm-lock.yaml", "corepack enable && pnpm install --frozen-lockfile", "node:22"),
     ("yarn.lock", "corepack enable && yarn install", "node:22"),
     ("bun.lock", "npm install --global bun && bun install --frozen-lockfile", "node:22"),
@@ -21,6 +21,7 @@ const INSTALLS: [(&str, &str, &str); 9] = [
     ("uv.lock", "pip install uv && uv sync", "python:3"),
     ("poetry.lock", "pip install poetry && poetry install", "python:3"),
     ("requirements.txt", "pip install -r requirements.txt", "python:3"),
+    ("pyproject.toml", "pip install .", "python:3"),
     ("Cargo.toml", "cargo fetch", "rust:1"),
 ];
 
@@ -43,11 +44,15 @@ impl Recipe {
         let top = ask("--show-toplevel").map_or(project.root.clone(), PathBuf::from);
         let folder = json!(ask("--show-prefix").filter(|prefix| !prefix.is_empty()).unwrap_or(".".into())).to_string();
         let repository = Some(env!("CARGO_PKG_REPOSITORY")).filter(|url| !url.is_empty()).unwrap_or(UNKNOWN_REPOSITORY);
-        let install = INSTALLS.into_iter().find(|(file, ..)| project.root.join(file).exists());
+        // In a workspace the lock file is at the top.
+        let install = INSTALLS.into_iter().find(|(file, ..)| {
+            project.root.join(file).exists()
+                || (file.contains("lock") && project.root.join("package.json").exists() && top.join(file).exists())
+        });
 
         let mut remarks =
             Vec::from_iter((repository == UNKNOWN_REPOSITORY).then(|| {
-                "This build does not know its repository. In the CI file, replace OWNER_OF_TRAPLINE.".to_owned()
+                "This build does not know its repository. In the CI file, replace OWNER_OF_TRAPLINE, and the version if it has no release.".to_owned()
             }));
         let (file, template) = match service {
             Service::Github => (".github/workflows/trapline.yml", include_str!("github.yml")),

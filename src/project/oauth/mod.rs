@@ -30,6 +30,8 @@ pub(crate) type Browser = Arc<dyn Fn(&str) + Send + Sync>;
 pub(crate) struct OAuth {
     /// The server's URL without what may be a credential.
     resource: Url,
+    /// The command that signs in to it.
+    login: String,
     settings: OAuthSettings,
     browser: Option<Browser>,
     store: Store,
@@ -45,14 +47,32 @@ struct Authority {
 }
 
 impl OAuth {
-    pub(super) fn new(mut resource: Url, settings: OAuthSettings, browser: Option<Browser>) -> Self {
+    pub(super) fn new(
+        mut resource: Url,
+        name: Option<&String>,
+        settings: OAuthSettings,
+        browser: Option<Browser>,
+    ) -> Self {
         resource.set_query(None);
         resource.set_fragment(None);
         let _ = (resource.set_username(""), resource.set_password(None));
-        let oauth = Self { store: Store::of(&resource), grant: Mutex::default(), resource, settings, browser };
+        let login =
+            format!("trapline login --server {}", shell_words::quote(name.map_or(resource.as_str(), String::as_str)));
+        let oauth = Self { login, store: Store::of(&resource), grant: Mutex::default(), resource, settings, browser };
         // A file that cannot be read is reported when a token is needed.
-        oauth.hold(oauth.store.load().ok().flatten());
+        oauth.hold(oauth.stored().ok().flatten());
         oauth
+    }
+
+    /// The stored sign-in, unless it is from another issuer than the settings name.
+    fn stored(&self) -> Result<Option<Grant>> {
+        let is_allowed = |grant: &Grant| {
+            self.settings
+                .issuer
+                .as_ref()
+                .is_none_or(|issuer| issuer.trim_end_matches('/') == grant.issuer.trim_end_matches('/'))
+        };
+        Ok(self.store.load()?.filter(is_allowed))
     }
 
     fn held(&self) -> Option<Grant> {
@@ -111,6 +131,8 @@ impl OAuth {
             return Ok(true);
         } else if self.browser.is_some() {
             return self.sign_in(challenge).await.map(|_| true);
+        } else if let Some(lack) = self.settings.lack.clone().filter(|_| !lacks_scope) {
+            return Err(lack.next(format!("set it, or sign in with: {}", self.login)));
         } else if !self.settings.has_credentials() {
             return Ok(false);
         }
@@ -124,8 +146,9 @@ impl OAuth {
         // This future of `rmcp` is not `Send`, so it gets a thread to itself.
         let exchange = move || Handle::current().block_on(authority.manager.exchange_client_credentials(&credentials));
         let exchange = spawn_blocking(exchange).await.map_err(|cause| Error::new(cause.to_string()))?;
-        exchange
-            .map_err(|cause| failed(cause).next("check client_id and its secret or key under the server's oauth"))?;
+        exchange.map_err(|cause| {
+            failed(cause).next("check that the issuer is up, and the client's id and its secret or key")
+        })?;
         self.hold(Some(Grant::new(&self.resource, &authority.tokens, None).await?));
         Ok(true)
     }
@@ -133,7 +156,7 @@ impl OAuth {
     /// Under a lock, since a refresh token may work only once and another run may need it too.
     async fn refresh(&self, challenge: Option<&str>) -> Result<bool> {
         let Some(_lock) = self.store.lock().await? else { return Ok(false) };
-        let Some(stored) = self.store.load()? else { return Ok(false) };
+        let Some(stored) = self.stored()? else { return Ok(false) };
         if self.held().is_none_or(|held| held.is_older_than(&stored)) {
             self.hold(Some(stored));
             return Ok(true);
@@ -142,7 +165,8 @@ impl OAuth {
         if stored.issuer != authority.issuer() {
             return Ok(false);
         }
-        let secret = stored.client_secret.as_ref().or(self.settings.client_secret.as_ref());
+        let is_our_client = self.settings.client_id.as_ref() == Some(&stored.client_id);
+        let secret = stored.client_secret.as_ref().or(self.settings.client_secret.as_ref().filter(|_| is_our_client));
         authority
             .manager
             .configure_client(client(&stored.client_id, secret, self.resource.as_str()))
@@ -150,7 +174,9 @@ impl OAuth {
         authority.tokens.save(stored.to_credentials()?).await.map_err(failed)?;
         match authority.manager.refresh_token().await {
             Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => return Ok(false),
-            outcome => outcome.map_err(failed)?,
+            // An issuer in development forgets its clients when it restarts.
+            Err(_) if self.browser.is_some() || self.settings.has_credentials() => return Ok(false),
+            outcome => outcome.map_err(|cause| failed(cause).next(self.advice(None)))?,
         };
         let grant = Grant::new(&self.resource, &authority.tokens, stored.client_secret).await?;
         self.store.save(&grant)?;
@@ -199,14 +225,14 @@ impl OAuth {
 
     /// What to do about a refusal that no token was found for.
     pub(super) fn advice(&self, challenge: Option<&str>) -> String {
-        let login = format!("trapline login --server {}", shell_words::quote(self.resource.as_str()));
+        let login = &self.login;
         let lacking = challenge.map(|header| self.read(header)).filter(WWWAuthenticateParams::is_insufficient_scope);
         match lacking.and_then(|lacking| lacking.scope) {
             Some(scope) => {
                 format!("sign in with the scope that it asks for: {login} --scope {}", shell_words::quote(&scope))
             }
             None => format!(
-                "sign in with: {login}; in CI, set the server's oauth or pass --header 'Authorization: Bearer …'"
+                "sign in with: {login}; in CI, give it oauth in the settings or the suite that names it, or pass --header 'Authorization: Bearer …'"
             ),
         }
     }

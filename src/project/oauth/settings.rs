@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rmcp::transport::auth::{ClientCredentialsConfig, JwtSigningAlgorithm};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -31,6 +33,9 @@ pub(crate) struct OAuthSettings {
     /// The port of the redirect URI `http://127.0.0.1:PORT/callback`.
     #[serde(alias = "callbackPort")]
     pub(crate) redirect_port: u16,
+    /// Why the secret or key is not to be had. A person who has signed in needs neither.
+    #[serde(skip)]
+    pub(crate) lack: Option<Error>,
 }
 
 #[derive(Default, Clone, Copy, Deserialize, JsonSchema)]
@@ -47,11 +52,18 @@ pub(crate) enum Algorithm {
 impl OAuthSettings {
     /// With its variables expanded and its key read.
     pub(in crate::project) fn resolved(mut self, root: &Path, secrets: &mut Secrets) -> Result<Self> {
-        let Self { client_id, client_secret, private_key, scope, issuer, client_metadata_url, .. } = &mut self;
-        for text in [client_id, client_secret, private_key, scope, issuer, client_metadata_url] {
-            *text = text.as_ref().map(|text| expand(text, root, &mut Secrets::default())).transpose()?;
+        let filled = |written: &String| match expand(written, root, &mut Secrets::default())? {
             // CI gives a secret that it withholds as an empty variable.
-            text.take_if(|text| text.is_empty());
+            text if text.is_empty() => {
+                Err(Error::new(format!("'{written}' under the server's oauth is empty")).next("give it a value"))
+            }
+            text => Ok(text),
+        };
+        for text in [&mut self.client_id, &mut self.scope, &mut self.issuer, &mut self.client_metadata_url] {
+            *text = text.as_ref().map(filled).transpose()?;
+        }
+        for text in [&mut self.client_secret, &mut self.private_key] {
+            *text = text.as_ref().and_then(|written| filled(written).map_err(|lack| self.lack = Some(lack)).ok());
         }
         if let Some(file) = self.private_key.take_if(|key| !key.contains("-----BEGIN")) {
             let missing = || Error::new("private_key under the server's oauth is neither PEM text nor a file");
@@ -59,6 +71,11 @@ impl OAuthSettings {
         }
         for secret in self.client_secret.iter().chain(&self.private_key) {
             secrets.add_secret("client_secret", &secret.as_str().into());
+        }
+        if let Some((id, secret)) = self.client_id.as_ref().zip(self.client_secret.as_ref()) {
+            let [id, secret] =
+                [id, secret].map(|part| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
+            secrets.add_secret("client_secret", &STANDARD.encode(format!("{id}:{secret}")).into());
         }
         if self.has_credentials() && self.client_id.is_none() {
             return Err(Error::new("the server's oauth has a secret or a key, but no client_id"));

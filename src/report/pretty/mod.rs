@@ -140,10 +140,15 @@ impl Page {
         let mut lines = Vec::new();
         let mut note = |label: &str, text: &str| lines.push(format!("{} {}", paint(DIM, label), self.fit(text)));
         if let Some(witness) = &finding.witness {
-            note(
-                if finding.side == super::Side::Input { "valid before, not now:" } else { "valid now, not before:" },
-                &witness.to_string(),
-            );
+            let label = match finding.side {
+                _ if finding.suite.is_some() => "smallest input:",
+                super::Side::Input => "valid before, not now:",
+                _ => "valid now, not before:",
+            };
+            note(label, &witness.to_string());
+        }
+        if let Some(calls) = finding.affected() {
+            note("recorded calls broken:", &calls);
         }
         if finding.proof == Some(Proof::Undecided) {
             note("undecided:", "this could be neither proved safe nor shown to break, so it counts as breaking");
@@ -271,7 +276,9 @@ fn groups<'a>(findings: &[&'a Finding]) -> Vec<Vec<&'a Finding>> {
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
     let mut numbers = std::collections::HashMap::new();
     for &finding in findings {
-        let key = (finding.rule, (finding.class == Class::Breaking).then_some(&finding.details));
+        // A finding that breaks real calls stands alone, in its place.
+        let own = (finding.affected_calls > Some(0)).then_some(&finding.id);
+        let key = (finding.rule, (finding.class == Class::Breaking).then_some(&finding.details), own);
         let number = *numbers.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(number + 1), Vec::new);
         groups[number].push(finding);

@@ -24,6 +24,7 @@ impl Reader<'_> {
                 mistakes.note(&status.place, "this step expects both success and an error")
             }
             (Some((status, "success")), None) => add(status, Some(Expectation::Success)),
+            (Some((status, "any")), None) => add(status, Some(Expectation::Answer)),
             (Some((node, _)), _) | (None, Some(node)) => add(node, Some(Expectation::Error)),
             (None, None) => {}
         }

@@ -112,6 +112,7 @@ pub(super) const FORMS: &[(Scope, &str, &str)] = &[
     (Step, r#"Use flow "$NAME" [with : $BLOCK]"#, "use: {flow: $NAME, with: $BLOCK}"),
 
     (LastStep, "Expect|Then [it] succeeds|succeed", "assert: {status: success}"),
+    (LastStep, "Expect|Then [an] answer", "assert: {status: any}"),
     (LastStep, "Expect|Then [an] error", "assert: {status: error}"),
     (LastStep, "Expect|Then error code $N", "assert: {error: {code: $N}}"),
     (LastStep, "Expect|Then error message equals $TEXT", "assert: {error: {message: [$TEXT]}}"),

@@ -29,7 +29,7 @@ const VALUES: Holds = Either(&[Named(&Any), Text]);
 
 pub(super) const TRANSPORTS: [&str; 4] = ["stdio", "streamable-http", "sse", "http"];
 pub(super) const PHASES: [&str; 3] = ["setup", "test", "cleanup"];
-pub(super) const STATUSES: [&str; 2] = ["success", "error"];
+pub(super) const STATUSES: [&str; 3] = ["success", "error", "any"];
 pub(super) const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 pub(super) const AGGREGATES: [&str; 3] = ["single", "list", "map"];
 pub(super) const FORMATS: [&str; 3] = ["csv", "json", "yaml"];

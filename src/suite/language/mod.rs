@@ -19,6 +19,7 @@ use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
+pub(super) use self::rows::shuffled;
 use super::model::Suite;
 pub(super) use crate::document::source::Place;
 use crate::document::source::{Mistakes, SourceFile};

@@ -13,7 +13,7 @@ use crate::document::source::{Place, SourceFile};
 use crate::document::tree::{Kind, Node, choices};
 use crate::project::files;
 use crate::suite::expect::pattern;
-use crate::suite::variables::{Missing, Variables, as_text, escape};
+use crate::suite::variables::{Missing, Variables, as_text, literal};
 
 const MAX_ROWS: usize = 10_000;
 
@@ -217,7 +217,7 @@ impl Reader<'_> {
 }
 
 /// The generator is fixed, so that a seed picks the same rows for ever, and the rows that MCP Rigor picks.
-fn shuffled(count: usize, mut state: u32) -> Vec<usize> {
+pub(in crate::suite) fn shuffled(count: usize, mut state: u32) -> Vec<usize> {
     let mut indexes: Vec<_> = (0..count).collect();
     for end in (1..count).rev() {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
@@ -244,15 +244,5 @@ fn typed(cell: &Node, kind: &str) -> Option<Value> {
         }
         "json" => text.parse().ok(),
         _ => Some(text.into()),
-    }
-}
-
-/// Data from a file holds no variables.
-fn literal(value: Value) -> Value {
-    match value {
-        Value::String(text) => escape(&text).into(),
-        Value::Array(items) => items.into_iter().map(literal).collect(),
-        Value::Object(members) => members.into_iter().map(|(key, member)| (key, literal(member))).collect(),
-        other => other,
     }
 }

@@ -29,7 +29,7 @@ def expand(text):
 def run(step):
     assert "${{" not in step["run"], "an expression in a script is shell text"
     with tempfile.NamedTemporaryFile("r") as outputs, tempfile.NamedTemporaryFile("r") as paths:
-        variables = {name: expand(value) for name, value in step["env"].items()}
+        variables = {name: expand(value) for name, value in step.get("env", {}).items()}
         variables |= {"GITHUB_ACTION_PATH": str(folder), "GITHUB_OUTPUT": outputs.name, "GITHUB_PATH": paths.name}
         command, cwd = ["bash", "-eo", "pipefail", "-c", step["run"]], expand(step.get("working-directory", "."))
         code = subprocess.run(command, cwd=cwd, env=os.environ | variables, check=False).returncode

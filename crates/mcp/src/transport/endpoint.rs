@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, sleep};
 use url::{Host, Url};
@@ -62,11 +62,11 @@ impl Endpoint {
     pub(super) async fn get(&self, headers: &Headers) -> Result<Response, Error> {
         let mut headers = header_map(headers)?;
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-        self.follow(Method::GET, self.url.clone(), &headers, "").await
+        self.follow(Method::GET, self.url.clone(), &headers, b"").await
     }
 
     pub(super) async fn delete(&self, headers: &Headers) -> Result<Response, Error> {
-        self.follow(Method::DELETE, self.url.clone(), &header_map(headers)?, "").await
+        self.follow(Method::DELETE, self.url.clone(), &header_map(headers)?, b"").await
     }
 
     /// Posts a message, and again if the server asks for that and it can do no harm.
@@ -81,7 +81,7 @@ impl Endpoint {
 
         let mut attempt = 0;
         loop {
-            let outcome = self.follow(Method::POST, url.clone(), &headers, &body).await;
+            let outcome = self.follow(Method::POST, url.clone(), &headers, body.as_bytes()).await;
             let backoff = FIRST_BACKOFF * 2_u32.pow(attempt);
             let pause = match &outcome {
                 Ok(response) => match response.status().as_u16() {
@@ -106,7 +106,13 @@ impl Endpoint {
         }
     }
 
-    async fn follow(&self, method: Method, mut url: Url, headers: &HeaderMap, body: &str) -> Result<Response, Error> {
+    pub(super) async fn follow(
+        &self,
+        method: Method,
+        mut url: Url,
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> Result<Response, Error> {
         for _ in 0..=limits::REDIRECTS {
             let request = self.client.request(method.clone(), url.clone());
             let request = request.headers(self.headers.clone()).headers(headers.clone());
@@ -114,6 +120,7 @@ impl Endpoint {
                 .tokens
                 .as_ref()
                 .and_then(|tokens| tokens.current())
+                .filter(|_| !headers.contains_key(AUTHORIZATION))
                 .iter()
                 .fold(request, |request, token| request.bearer_auth(token));
             let request = if body.is_empty() { request } else { request.body(body.to_owned()) };
@@ -152,7 +159,7 @@ pub fn http_client(url: &Url) -> Result<reqwest::Client, Error> {
     builder.build().map_err(unreachable)
 }
 
-fn header_map(headers: &Headers) -> Result<HeaderMap, Error> {
+pub(super) fn header_map(headers: &Headers) -> Result<HeaderMap, Error> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
         let key = HeaderName::try_from(name).map_err(|_| Error::Invalid(format!("'{name}' is not a header name")))?;

@@ -4,6 +4,7 @@
 mod body;
 pub(crate) mod endpoint;
 pub(crate) mod process;
+pub(crate) mod relay;
 mod sse;
 mod stdio;
 mod streamable;

@@ -13,7 +13,7 @@ use super::{Inbox, Incoming, Outgoing, Task};
 use crate::Error;
 use crate::request_headers::{MODERN_METHOD, REVISION};
 
-const SESSION: &str = "Mcp-Session-Id";
+pub(super) const SESSION: &str = "Mcp-Session-Id";
 /// The wait for an acknowledgement that nothing depends on.
 const COURTESY: Duration = Duration::from_secs(2);
 /// Some servers send no headers on a stream until its first event.

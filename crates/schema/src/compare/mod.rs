@@ -7,6 +7,7 @@
 mod change;
 mod demand;
 mod exemptions;
+mod impact;
 mod judge;
 mod pairing;
 mod walk;
@@ -15,6 +16,7 @@ mod witness;
 use std::collections::{HashMap, HashSet};
 
 pub use self::change::{Annotation, Change, ChangeKind, Constraint, Proof, Side};
+pub use self::impact::Impact;
 use self::judge::Judge;
 use self::walk::Walk;
 use crate::Schema;

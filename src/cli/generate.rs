@@ -1,0 +1,68 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use super::flags::ServerArgs;
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::project::{Consent, files};
+use crate::report::text::{counted, line};
+use crate::report::{Layout, Report};
+use crate::suite::generate::{Generator, Plan};
+
+#[derive(clap::Args)]
+// Here `--out` is the suite, and `--report` writes a report to a file.
+#[command(mut_arg("out", |out| out.help("The suite to write: FILE.mcpr or FILE.yaml").help_heading(None).required_unless_present("run")))]
+pub(super) struct Args {
+    /// Make the calls, and report a server that crashes, hangs or breaks its own schemas
+    #[arg(long)]
+    run: bool,
+    /// Test this tool although it may write; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_tool: Vec<String>,
+    /// The most tests for one tool
+    #[arg(long, value_name = "N", default_value = "20")]
+    tests_per_tool: NonZeroUsize,
+    /// Chooses the tests where a tool has more than that
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u32,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(mut args: Args, context: &Context) -> Result<Exit> {
+    let out: Option<PathBuf> = args.report.out.take();
+    out.as_deref().map(Generator::check_destination).transpose()?;
+    let generate = async |report: &mut Report| {
+        let project = context.project()?;
+        let server = args.server.one(&project, context)?.authorized().await?.into_owned();
+        let label = server.label();
+        let generator = Generator {
+            // A name or a credential stays in the settings, or on the command line.
+            server_line: args.server.server.as_deref().filter(|given| *given == label),
+            consent: Consent(&args.allow_tool),
+            seed: args.seed,
+            tests_per_tool: args.tests_per_tool.get(),
+            progress: &|stage| context.console.progress(stage),
+            server: &server,
+        };
+        let mut plans = generator.plan(report).await?;
+        if args.run {
+            generator.run(&mut plans, report).await?;
+        }
+        let Some(path) = &out else { return Ok(()) };
+        generator.write(&plans, path)?;
+        let tests = counted(plans.iter().map(Plan::tests).sum(), "test");
+        context.console.log(&format!("Wrote {tests} to {}", line(&files::display(path))));
+        Ok(())
+    };
+    if args.run {
+        return args.report.deliver(Layout::Test, context, generate).await;
+    }
+    let mut report = Report::new(Layout::Test);
+    let outcome = generate(&mut report).await;
+    report.notices.iter().for_each(|notice| context.console.warn(&notice.message));
+    outcome.map(|()| Exit::Passed)
+}

@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use tokio::io::{BufReader, stdin, stdout};
+
+use super::flags::ListenArgs;
+use super::{Context, Exit};
+use crate::contract::{Baseline, Mock};
+use crate::error::Result;
+use crate::project::Source;
+use crate::proxy::{next_line, write};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The baseline to serve [default: from the settings, or else contracts/baseline.trapline.json]
+    #[arg(short, long, value_name = "FILE", env = "TRAPLINE_BASELINE")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    listen: ListenArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let path = args.baseline.map_or_else(|| context.project().map(|project| project.baseline_path(None)), Ok)?;
+    let mock = Arc::new(Mock(Baseline::load(&Source::WorkTree, &path)?));
+    if let Some(listener) = args.listen.bind(context).await? {
+        let answer = axum::routing::post(async move |body: Bytes| match mock.reply(&body) {
+            Some(reply) => ([(CONTENT_TYPE, "application/json")], reply.to_string()).into_response(),
+            None => StatusCode::ACCEPTED.into_response(),
+        });
+        listener.serve(axum::Router::new().route("/mcp", answer.clone()).route("/", answer)).await?;
+        return Ok(Exit::Passed);
+    }
+    let mut client = BufReader::new(stdin());
+    while let Some(line) = next_line(&mut client).await {
+        if let Some(reply) = mock.reply(&line)
+            && write(&mut stdout(), format!("{reply}\n").as_bytes()).await.is_err()
+        {
+            break;
+        }
+    }
+    Ok(Exit::Passed)
+}

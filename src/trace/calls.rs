@@ -1,0 +1,59 @@
+//! The calls in a trace: to a tool, for a resource or for a prompt.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Kind;
+use crate::error::Result;
+use crate::report::{Subject, SubjectKind};
+
+pub(crate) const METHODS: [(&str, SubjectKind); 3] = [
+    ("tools/call", SubjectKind::Tool),
+    ("resources/read", SubjectKind::Resource),
+    ("prompts/get", SubjectKind::Prompt),
+];
+
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub(crate) subject: Subject,
+    pub(crate) arguments: Value,
+}
+
+impl Call {
+    pub(crate) fn new(kind: SubjectKind, name: &str, arguments: Value) -> Self {
+        let arguments = if arguments.is_null() { json!({}) } else { arguments };
+        Self { subject: Subject { name: name.to_owned(), kind }, arguments }
+    }
+
+    /// `None` for any other request.
+    pub(crate) fn of_request(method: &str, params: &Value) -> Option<Self> {
+        let (_, kind) = METHODS.into_iter().find(|(known, _)| *known == method)?;
+        let name = params[if kind == SubjectKind::Resource { "uri" } else { "name" }].as_str()?;
+        Some(Self::new(kind, name, params["arguments"].clone()))
+    }
+
+    pub(crate) fn method(&self) -> &'static str {
+        METHODS.into_iter().find(|(_, kind)| *kind == self.subject.kind).unwrap_or(METHODS[0]).0
+    }
+
+    pub(crate) fn params(&self) -> Value {
+        match self.subject.kind {
+            SubjectKind::Resource => json!({ "uri": self.subject.name }),
+            _ => json!({ "name": self.subject.name, "arguments": self.arguments }),
+        }
+    }
+}
+
+/// Visits each call of a file, which is never held whole. Returns a warning if lines of it are torn.
+pub(crate) fn each(path: &Path, mut visit: impl FnMut(Call)) -> Result<Option<String>> {
+    let mut reader = super::Reader::open(path)?;
+    for event in &mut reader {
+        let event = event?;
+        let method = event.method.as_deref().filter(|_| event.kind == Kind::Request);
+        if let Some(call) = method.and_then(|method| Call::of_request(method, &event.data["params"])) {
+            visit(call);
+        }
+    }
+    Ok(reader.torn())
+}
