@@ -45,7 +45,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME", requires = "explores")]
     allow_tool: Vec<String>,
 
-    /// Have --auto give this to each parameter of that name, as in path=README.md; may be repeated
+    /// Have --auto give this to each parameter of that name, as in path=README.md or TOOL.path=src; may be repeated
     #[arg(long, value_name = "NAME=VALUE", requires = "auto", value_parser = named_value)]
     value: Vec<(String, Value)>,
 
@@ -136,8 +136,8 @@ fn describe(coverage: &Coverage, found: &Exploration) -> String {
         rows.map(|row| text::clip(&row, 160)).collect()
     };
     let sections: [(_, Vec<_>); 3] = [
-        ("Skipped:", reasons(&found.skipped)),
-        ("Reached only an error; --value NAME=VALUE gives a real argument:", reasons(&coverage.only_errors)),
+        ("Skipped, wholly or in part:", reasons(&found.skipped)),
+        ("Reached only an error; --auto --value NAME=VALUE gives a real argument:", reasons(&coverage.only_errors)),
         ("Coverage:", counts.collect()),
     ];
     let sections = sections.iter().filter(|(_, rows)| !rows.is_empty());

@@ -111,6 +111,20 @@ impl Catalog {
         }
     }
 
+    pub(crate) fn offers(&self, subject: &Subject) -> bool {
+        let has = |list: List, fits: &dyn Fn(&str) -> bool| {
+            self.entries(list).unwrap_or_default().iter().any(|entry| fits(name_of(entry, list)))
+        };
+        let is_named = |name: &str| name == subject.name;
+        match subject.kind {
+            SubjectKind::Resource => {
+                has(List::Resources, &is_named) || has(List::ResourceTemplates, &|it| may_stand_for(it, &subject.name))
+            }
+            SubjectKind::Prompt => has(List::Prompts, &is_named),
+            _ => has(List::Tools, &is_named),
+        }
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Result<&Value> {
         self.tools.iter().find(|tool| tool["name"] == name).ok_or_else(|| {
             let names = self.tools.iter().filter_map(|tool| tool["name"].as_str());
@@ -125,6 +139,10 @@ pub(super) const ABRIDGED_FIELDS: [&str; 3] = ["name", "description", "inputSche
 fn refused(session: &Session<'_>, list: List, refusal: &trapline_mcp::RpcError) -> Error {
     Error::new(format!("the server refused {}: {refusal}\nserver: {}", list.method(), session.server.label()))
         .next("look at the server's log, or add --verbose to see every message")
+}
+
+pub(super) fn may_stand_for(template: &str, uri: &str) -> bool {
+    uri.starts_with(template.split('{').next().unwrap_or_default())
 }
 
 /// The name or URI of an entry in a list.

@@ -56,6 +56,10 @@ fn is_tool(kind: &SubjectKind) -> bool {
     *kind == SubjectKind::Tool
 }
 
+pub(super) fn is_whole_payload(path: &str) -> bool {
+    matches!(path, "$" | "$.content" | "$.structuredContent" | "$.content[*].text" | "$.contents[*].text")
+}
+
 /// Makes a call, and gives its reply as it is stored. `entry` is its entry in the catalog.
 pub(super) async fn ask(session: &mut Session<'_>, call: &calls::Call, entry: &Value) -> Result<Value> {
     Ok(expectation(match call.subject.kind {
@@ -80,8 +84,16 @@ impl Exchange {
             LazyLock::new(|| [r"\[\d+\]", PAYLOAD].map(|pattern| Regex::new(pattern).expect("the patterns are valid")));
         let [own, other_view] = &views([&self.expected, other]);
         for difference in diff_values(own, other_view).iter().filter(|_| is_error(other) == is_error(&self.expected)) {
-            let path = PARTS[0].replace_all(&difference.path.to_string(), "[*]").into_owned();
-            let path = PARTS[1].replace(&path, "$$$2").into_owned();
+            // Where the keys or the lengths differ, the next reply may have yet others.
+            let is_one_sided = difference.old.is_none() || difference.new.is_none();
+            let parent = difference.path.split_key().filter(|_| is_one_sided).map(|(parent, _)| parent);
+            let path =
+                PARTS[0].replace_all(&parent.as_ref().unwrap_or(&difference.path).to_string(), "[*]").into_owned();
+            let path = path.strip_suffix("[*]").filter(|_| is_one_sided && parent.is_none()).unwrap_or(&path);
+            if parent.is_some() && is_whole_payload(path) {
+                return false;
+            }
+            let path = PARTS[1].replace(path, "$$$2").into_owned();
             self.ignore.extend((!self.ignore.contains(&path)).then_some(path));
         }
         let findings = self.judge(other, &Value::Null, false);

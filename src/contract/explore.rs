@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use trapline_mcp::List;
@@ -25,12 +26,14 @@ const MAX_SHAPES: usize = 1_000;
 /// A baseline is read in reviews.
 const MAX_REPLY_BYTES: usize = 256 << 10;
 const MAX_SEEN_NAMES: usize = 10_000;
+/// Between the two tries, so that a time in whole seconds is seen to differ.
+const CLOCK_TICK: Duration = Duration::from_secs(1);
 
 pub(crate) struct Explorer<'a> {
     pub(crate) from_schemas: bool,
     pub(crate) call_files: &'a [PathBuf],
     pub(crate) consent: Consent<'a>,
-    /// For the parameters of these names.
+    /// For the parameters of these names, each of which may start with its tool's and a dot.
     pub(crate) values: &'a [(String, Value)],
 }
 
@@ -79,21 +82,30 @@ impl Explorer<'_> {
                 Ok(self.round(Round { session, catalog, known_shapes, seen, found }, &traffic).await)
             };
             if server.with_session(revision, explore).await?.is_some() {
+                tokio::time::sleep(CLOCK_TICK * u32::from(!found.tried.is_empty())).await;
                 return Ok(found);
             }
         }
     }
 
-    /// The first call of each shape that can be sent again.
+    /// One call of each shape that can be sent again: the first that did not fail, if there is one.
     fn traffic(&self, found: &mut Exploration) -> Result<Vec<Call>> {
-        let (mut shapes, mut picked, mut is_cut) = (HashSet::new(), Vec::new(), false);
+        let (mut shapes, mut picked, mut is_cut) = (HashMap::new(), Vec::new(), false);
         for path in self.call_files {
-            let torn = calls::each(path, |call| match find_mask(&call.params()) {
-                _ if shapes.len() == MAX_SHAPES || found.skipped.len() == MAX_SHAPES => is_cut = true,
-                Some(mask) => drop(found.skipped.insert(call.subject, format!("its arguments hold {mask}"))),
-                None => picked.extend(shapes.insert(shape(&call)).then_some(call)),
+            let gap = calls::each(path, |call, has_failed| match (find_mask(&call.params()), shape(&call)) {
+                (None, shape) if let Some((index, had_failed)) = shapes.get_mut(&shape) => {
+                    if *had_failed && !has_failed {
+                        (picked[*index], *had_failed) = (call, false);
+                    }
+                }
+                _ if picked.len() == MAX_SHAPES || found.skipped.len() == MAX_SHAPES => is_cut = true,
+                (Some(mask), _) => drop(found.skipped.insert(call.subject, format!("its arguments hold {mask}"))),
+                (None, shape) => {
+                    shapes.insert(shape, (picked.len(), has_failed));
+                    picked.push(call);
+                }
             })?;
-            found.warnings.extend(torn);
+            found.warnings.extend(gap);
         }
         found.warnings.extend(is_cut.then(|| format!("only the first {MAX_SHAPES} shapes of call are recorded")));
         if !self.call_files.is_empty() && picked.is_empty() && found.skipped.is_empty() {
@@ -132,7 +144,7 @@ impl Explorer<'_> {
             let required =
                 prompt["arguments"].as_array().into_iter().flatten().filter(|argument| argument["required"] == true);
             let arguments = required.filter_map(|argument| argument["name"].as_str()).map(|name| {
-                let value = self.value_for(name, round.seen).unwrap_or(json!("1"));
+                let value = self.value_for(&prompt, name, round.seen).unwrap_or(json!("1"));
                 (name, value.as_str().map_or(value.to_string(), str::to_owned))
             });
             let call = Call::new(SubjectKind::Prompt, name_of(&prompt, List::Prompts), arguments.collect());
@@ -146,9 +158,10 @@ impl Explorer<'_> {
         Some(())
     }
 
-    fn value_for(&self, name: &str, seen: &HashMap<String, Value>) -> Option<Value> {
-        let given = self.values.iter().find(|(given, _)| bare(given) == bare(name)).map(|(_, value)| value);
-        given.or(seen.get(&bare(name))).cloned()
+    fn value_for(&self, owner: &Value, name: &str, seen: &HashMap<String, Value>) -> Option<Value> {
+        let given =
+            |name: &str| self.values.iter().find(|(given, _)| bare(given) == bare(name)).map(|(_, value)| value);
+        given(&format!("{}.{name}", name_of(owner, List::Tools))).or(given(name)).or(seen.get(&bare(name))).cloned()
     }
 
     /// With only the required parameters, and with all.
@@ -161,7 +174,7 @@ impl Explorer<'_> {
             let samples = samples.map_err(|cause| format!("its inputSchema is unusable: {cause}"))?;
             Ok(samples
                 .into_iter()
-                .map(|sample| self.with_known_values(sample, &schema, round.seen))
+                .map(|sample| self.with_known_values(tool, sample, &schema, round.seen))
                 .collect::<Vec<_>>())
         });
         let call = |arguments| Call::new(SubjectKind::Tool, name_of(tool, List::Tools), arguments);
@@ -169,11 +182,17 @@ impl Explorer<'_> {
         made.unwrap_or_default().into_iter().map(call).collect()
     }
 
-    fn with_known_values(&self, mut arguments: Value, schema: &Schema, seen: &HashMap<String, Value>) -> Value {
+    fn with_known_values(
+        &self,
+        tool: &Value,
+        mut arguments: Value,
+        schema: &Schema,
+        seen: &HashMap<String, Value>,
+    ) -> Value {
         let names: Vec<_> = arguments.as_object().into_iter().flat_map(|members| members.keys().cloned()).collect();
         for name in names {
-            let one = self.value_for(&name, seen);
-            let many = name.strip_suffix('s').and_then(|name| self.value_for(name, seen)).map(|one| json!([one]));
+            let one = self.value_for(tool, &name, seen);
+            let many = name.strip_suffix('s').and_then(|name| self.value_for(tool, name, seen)).map(|one| json!([one]));
             let as_text = one.as_ref().map(|one| json!(one.to_string()));
             let mut candidates = [one, many, as_text].into_iter().flatten().map(|value| {
                 let mut candidate = arguments.clone();

@@ -1,47 +1,77 @@
-//! `diff --calls`: how many real calls each break would have broken.
+//! Which real calls each break would have broken.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use trapline_schema::{Impact, Schema};
+use trapline_schema::{ChangeKind, Impact, Schema};
 
+use super::catalog::may_stand_for;
 use super::{Catalog, rules};
 use crate::error::{Error, Result};
 use crate::project::files;
 use crate::report::{Class, Finding, Notice, Report, Side, Subject, SubjectKind};
 use crate::trace::calls::{self, Call};
+use crate::trace::normalize::is_masked;
+
+/// Holds calls against the findings from two catalogs.
+pub(crate) struct Blame<'a> {
+    catalogs: [&'a Catalog; 2],
+    findings: &'a [Finding],
+    /// The numbers of the findings about each subject. Under `None` are those that can concern any.
+    by_subject: BTreeMap<Option<&'a Subject>, Vec<usize>>,
+    schemas: BTreeMap<String, Option<(Schema, Schema)>>,
+}
+
+impl<'a> Blame<'a> {
+    pub(crate) fn new(catalogs: [&'a Catalog; 2], findings: &'a [Finding]) -> Self {
+        let mut by_subject = BTreeMap::<_, Vec<_>>::new();
+        for (number, Finding { subject, .. }) in findings.iter().enumerate() {
+            let is_wide = matches!(subject.kind, SubjectKind::Server | SubjectKind::ResourceTemplate);
+            by_subject.entry((!is_wide).then_some(subject)).or_default().push(number);
+        }
+        Self { catalogs, findings, by_subject, schemas: BTreeMap::new() }
+    }
+
+    /// The numbers of the findings that would break `call`.
+    pub(crate) fn of(&mut self, call: &Call) -> Vec<usize> {
+        let [own, wide] =
+            [Some(&call.subject), None].map(|key| self.by_subject.get(&key).map_or(&[][..], Vec::as_slice));
+        let change = |number: usize| {
+            let finding = &self.findings[number];
+            finding.change.as_ref().filter(|change| finding.side == Side::Input && change.proof.is_some())
+        };
+        let name = &call.subject.name;
+        let pair = own
+            .iter()
+            .any(|&number| self.findings[number].change.is_some())
+            .then(|| &*self.schemas.entry(name.clone()).or_insert_with(|| input_schemas(self.catalogs, name)));
+        let impact = pair.and_then(Option::as_ref).map(|(old, new)| Impact::new(old, new, &call.arguments, is_masked));
+        let mut blamed: Vec<_> = own.iter().chain(wide).copied().collect();
+        blamed.retain(|&number| breaks(&self.findings[number], call, impact.as_ref()));
+
+        // A call that is now refused is never left uncounted for want of the one change to blame.
+        if impact.is_some_and(|impact| impact.is_rejected()) && blamed.iter().all(|&number| change(number).is_none()) {
+            let tightens =
+                |&&number: &&usize| change(number).is_some_and(|it| !matches!(it.kind, ChangeKind::Removed { .. }));
+            blamed.extend(own.iter().filter(tightens));
+        }
+        blamed
+    }
+}
 
 /// Counts for the findings from `first` on, and puts the costliest first. After an error none has a count.
 pub(super) fn count(paths: &[PathBuf], catalogs: [&Catalog; 2], first: usize, report: &mut Report) -> Result<()> {
-    if paths.is_empty() {
-        return Ok(());
-    }
-    let mut findings = report.findings[first..].to_vec();
-    let mut by_subject: BTreeMap<Subject, Vec<&mut Finding>> = BTreeMap::new();
-    let mut wide = Vec::new();
-    for finding in &mut findings {
-        finding.affected_calls = Some(0);
-        match finding.subject.kind {
-            SubjectKind::Server | SubjectKind::ResourceTemplate => wide.push(finding),
-            _ => by_subject.entry(finding.subject.clone()).or_default().push(finding),
-        }
-    }
-    let mut schemas = BTreeMap::new();
-    let mut warnings = Vec::new();
+    let mut blame = Blame::new(catalogs, &report.findings[first..]);
+    let (mut counts, mut warnings) = (vec![(0, None); blame.findings.len()], Vec::new());
+    let mut is_about_this_server = false;
     for path in paths {
         let mut is_empty = true;
-        let torn = calls::each(path, |call| {
+        let gaps = calls::each(path, |call, _| {
             is_empty = false;
-            let own = by_subject.get_mut(&call.subject).map_or(&mut [][..], Vec::as_mut_slice);
-            let pair = own.iter().any(|finding| finding.change.is_some()).then(|| {
-                &*schemas
-                    .entry(call.subject.name.clone())
-                    .or_insert_with(|| input_schemas(catalogs, &call.subject.name))
-            });
-            let impact = pair.and_then(Option::as_ref).map(|(old, new)| Impact::new(old, new, &call.arguments));
-            for finding in own.iter_mut().chain(&mut wide).filter(|finding| breaks(finding, &call, impact.as_ref())) {
-                finding.affected_calls = finding.affected_calls.map(|count| count + 1);
-                finding.affected_call.get_or_insert_with(|| call.arguments.clone());
+            is_about_this_server = is_about_this_server || catalogs[0].offers(&call.subject);
+            for number in blame.of(&call) {
+                counts[number].0 += 1;
+                counts[number].1.get_or_insert_with(|| call.arguments.clone());
             }
         })?;
         // Zeros from such a file would read as "nobody is affected".
@@ -50,11 +80,17 @@ pub(super) fn count(paths: &[PathBuf], catalogs: [&Catalog; 2], first: usize, re
                 Error::new(format!("{} holds no call", files::display(path))).next("record some with trapline proxy")
             );
         }
-        warnings.extend(torn);
+        warnings.extend(gaps);
+    }
+    if is_about_this_server {
+        for (finding, (count, example)) in report.findings[first..].iter_mut().zip(counts) {
+            (finding.affected_calls, finding.affected_call) = (Some(count), example);
+        }
+        report.findings[first..].sort_by_key(|finding| std::cmp::Reverse(finding.affected_calls));
+    } else if !paths.is_empty() {
+        warnings.push("none of the calls is to anything that the baseline lists, so none is counted".into());
     }
     warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.affected_calls));
-    report.findings.splice(first.., findings);
     Ok(())
 }
 
@@ -75,8 +111,7 @@ fn breaks(finding: &Finding, call: &Call, impact: Option<&Impact<'_>>) -> bool {
     match (finding.subject.kind, finding.side) {
         (SubjectKind::Server, _) => finding.rule == rules::ERA_DROPPED.id,
         (SubjectKind::ResourceTemplate, _) => {
-            let fixed_start = finding.subject.name.split('{').next().unwrap_or_default();
-            call.subject.kind == SubjectKind::Resource && call.subject.name.starts_with(fixed_start)
+            call.subject.kind == SubjectKind::Resource && may_stand_for(&finding.subject.name, &call.subject.name)
         }
         (SubjectKind::Prompt, Side::Input) => has_argument() == (finding.rule == rules::ARGUMENT_REMOVED.id),
         (_, Side::Input) => finding.change.as_ref().zip(impact).is_none_or(|(change, impact)| impact.is_from(change)),

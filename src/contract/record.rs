@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::diff::{Origins, diff};
-use super::exchange::{Exchange, MatchMode, ask};
+use super::exchange::{Exchange, MatchMode, ask, is_whole_payload};
 use super::rules::{IGNORE_UNUSED, REPLY_BREAKS_OUTPUT_SCHEMA};
 use super::{Baseline, Catalog, Exploration, lint};
 use crate::error::{Error, Result};
@@ -86,6 +86,10 @@ impl<'a, 's> Recorder<'a, 's> {
                 found.skipped.insert(call.subject, format!("its two replies to {} are too unlike", call.arguments));
             } else if self.position(&exchange).is_none() {
                 exchange.id = self.next_id();
+                if let Some(path) = exchange.ignore.iter().find(|path| is_whole_payload(path)) {
+                    let name = &exchange.tool;
+                    self.warnings.push(format!("{} ({name}) guards little, since all of {path} varies", exchange.id));
+                }
                 self.fresh.push(exchange.id.clone());
                 self.baseline.exchanges.push(exchange);
             }

@@ -11,6 +11,7 @@ mod tap;
 mod writer;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, stdin, stdout,
@@ -24,6 +25,7 @@ use crate::listen::Listener;
 use crate::project::Server;
 
 const MAX_LINE: u64 = 64 << 20;
+const LAST_WORDS: Duration = Duration::from_millis(250);
 
 pub(crate) async fn serve_stdio(server: &Server, tap: &Tap) -> Result<()> {
     if server.target.is_url() { bridge(server, tap).await } else { copy_bytes(server, tap).await }
@@ -55,8 +57,12 @@ async fn copy_bytes(server: &Server, tap: &Tap) -> Result<()> {
         std::future::pending().await
     };
     let replies = async {
-        let log = copy(pipes.stderr, tokio::io::stderr(), |_| {});
-        tokio::join!(copy(pipes.stdout, stdout(), |bytes| conversation.server_said(bytes)), log, process.exited()).2
+        let log = tokio::spawn(copy(pipes.stderr, tokio::io::stderr(), |_| {}));
+        let ((), status) =
+            tokio::join!(copy(pipes.stdout, stdout(), |bytes| conversation.server_said(bytes)), process.exited());
+        // Something that the server started may hold its stderr open for good.
+        let _ = tokio::time::timeout(LAST_WORDS, log).await;
+        status
     };
     let status = tokio::select! { status = replies => status, never = requests => never };
     match status {

@@ -175,7 +175,14 @@ async fn deliver(stdout: ChildStdout, process: Weak<Process>) {
         }
     }
     if let Some(process) = process.upgrade() {
-        *lock(&process.streams) = Streams { has_ended: true, ..Streams::default() };
+        let ended = Streams { has_ended: true, ..Streams::default() };
+        let Streams { waiting, .. } = std::mem::replace(&mut *lock(&process.streams), ended);
+        process.conversation.warn("the server has ended");
+        for (request, stream) in waiting {
+            let error = json!({ "code": -32603, "message": "Trapline's proxy: the server ended before it replied" });
+            let _ =
+                stream.send(json!({ "jsonrpc": "2.0", "id": request["id"], "error": error }).to_string().into()).await;
+        }
     }
 }
 

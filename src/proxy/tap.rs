@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use axum::http::HeaderMap;
@@ -12,7 +12,7 @@ use trapline_schema::Selector;
 use super::writer::{Note, Warn, Writer};
 use crate::project::Secrets;
 
-const BACKLOG: usize = 4_096;
+const MAX_BACKLOG_BYTES: usize = 256 << 20;
 /// The wait at the end for what is still to be written.
 const FAREWELL: Duration = Duration::from_secs(2);
 
@@ -24,8 +24,9 @@ pub(crate) struct Tap {
 
 #[derive(Clone)]
 struct Notes {
-    sender: SyncSender<(u64, Note)>,
-    has_overflowed: Arc<AtomicBool>,
+    sender: Sender<(u64, Note)>,
+    backlog: Arc<AtomicUsize>,
+    is_overflowing: Arc<AtomicBool>,
     warn: Warn,
 }
 
@@ -34,14 +35,16 @@ pub(super) struct Conversation(u64, Notes);
 
 impl Tap {
     pub(crate) fn start(path: PathBuf, secrets: Secrets, redactions: Vec<Selector>, warn: Warn) -> Self {
-        let ((sender, notes), (finish, finished)) = (sync_channel(BACKLOG), sync_channel(1));
+        let ((sender, notes), (finish, finished)) = (channel::<(u64, Note)>(), channel());
+        let backlog = Arc::<AtomicUsize>::default();
+        let unwritten = Arc::clone(&backlog);
         let mut writer = Writer::new(path, secrets, redactions, Arc::clone(&warn));
         std::thread::spawn(move || {
-            writer.run(&notes);
+            writer.run(notes.iter().inspect(|(_, note)| _ = unwritten.fetch_sub(note.size(), Ordering::Relaxed)));
             let _ = finish.send(());
         });
         Self {
-            notes: Notes { sender, has_overflowed: Arc::default(), warn },
+            notes: Notes { sender, backlog, is_overflowing: Arc::default(), warn },
             conversations: AtomicU64::new(0),
             finished: finished.into(),
         }
@@ -61,14 +64,25 @@ impl Drop for Tap {
 
 impl Notes {
     fn send(&self, conversation: u64, note: Note) {
-        let is_full = matches!(self.sender.try_send((conversation, note)), Err(TrySendError::Full(_)));
-        if is_full && !self.has_overflowed.swap(true, Ordering::Relaxed) {
+        let is_full =
+            self.backlog.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES && !matches!(note, Note::End | Note::Stop);
+        let was_full = self.is_overflowing.swap(is_full, Ordering::Relaxed);
+        if is_full && was_full {
+            return;
+        } else if is_full {
             (self.warn)("calls come faster than they can be written, so some are left out");
         }
+        let note = if is_full { Note::Dropped } else { note };
+        self.backlog.fetch_add(note.size(), Ordering::Relaxed);
+        let _ = self.sender.send((conversation, note));
     }
 }
 
 impl Conversation {
+    pub(super) fn warn(&self, warning: &str) {
+        (self.1.warn)(warning);
+    }
+
     /// Any credential among the headers is masked in what follows.
     pub(super) fn client_sent(&self, headers: &HeaderMap) {
         self.1.send(self.0, Note::Headers(headers.clone()));

@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use axum::http::HeaderMap;
@@ -17,10 +16,11 @@ use crate::project::secrets::MARK;
 use crate::project::{Secrets, files};
 use crate::trace::calls::Call;
 use crate::trace::normalize::redact_credentials;
-use crate::trace::{Event, FROM_PROXY, Kind};
+use crate::trace::{DROPPED, Event, FROM_PROXY, Kind};
 
 const MAX_LINE: usize = 64 << 20;
 const MAX_UNANSWERED: usize = 10_000;
+const ANSWERS: &str = "inputResponses";
 
 /// Is told what keeps calls from being written.
 pub(super) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
@@ -29,8 +29,17 @@ pub(super) enum Note {
     Headers(HeaderMap),
     Client(Vec<u8>),
     Server(Vec<u8>),
+    /// Something before this was left out.
+    Dropped,
     End,
     Stop,
+}
+
+impl Note {
+    /// About how much memory it takes.
+    pub(super) fn size(&self) -> usize {
+        512 + if let Self::Client(bytes) | Self::Server(bytes) = self { bytes.len() } else { 0 }
+    }
 }
 
 pub(super) struct Writer {
@@ -76,7 +85,7 @@ impl Writer {
         Self { started: Instant::now(), path, secrets, redactions, warn, file, events, is_failing, revision }
     }
 
-    pub(super) fn run(&mut self, notes: &Receiver<(u64, Note)>) {
+    pub(super) fn run(&mut self, notes: impl Iterator<Item = (u64, Note)>) {
         let mut conversations = HashMap::<u64, Open>::new();
         for (number, note) in notes {
             let open = conversations.entry(number).or_default();
@@ -98,13 +107,23 @@ impl Writer {
                     open.unanswered.extend(requests.map(|request| (request["id"].to_string(), request)));
                 }
                 Note::Server(bytes) => {
-                    for reply in
-                        messages(&mut open.partial[1], &bytes).iter().filter(|message| message.get("method").is_none())
-                    {
-                        if let Some(request) = open.unanswered.remove(&reply["id"].to_string()) {
-                            self.record(&request, reply, &open.credentials);
+                    for message in messages(&mut open.partial[1], &bytes) {
+                        if let Some(method) = message["method"].as_str() {
+                            let is_question = message.get("id").is_some() && method != "ping";
+                            // Which call it is for cannot be told. From here they are marked as a modern one is.
+                            for request in open.unanswered.values_mut().filter(|_| is_question) {
+                                request["params"]
+                                    .as_object_mut()
+                                    .map(|params| params.insert(ANSWERS.into(), json!({})));
+                            }
+                        } else if let Some(request) = open.unanswered.remove(&message["id"].to_string()) {
+                            self.record(&request, &message, &open.credentials);
                         }
                     }
+                }
+                Note::Dropped => {
+                    let _ = self
+                        .append([Event { method: Some(DROPPED.into()), ..Event::new(Kind::Diagnostic, Value::Null) }]);
                 }
                 Note::End => conversations.remove(&number).iter().for_each(|open| self.give_up(open)),
                 Note::Stop => break,
@@ -131,6 +150,10 @@ impl Writer {
         let Some(call) = call.filter(|_| result["resultType"] != "input_required") else { return };
         let is_task = params.get("task").is_some() || result["resultType"] == "task";
         let (kind, mut data) = match (reply.get("error").filter(|error| error.is_object()), reply.get("result")) {
+            _ if params.get(ANSWERS).is_some() => (
+                Kind::Error,
+                json!({ "name": "NoReply", "message": "The reply rests on answers that the client gave" }),
+            ),
             (Some(error), _) => {
                 (Kind::Error, json!({ "name": "RpcError", "code": error["code"], "message": error["message"] }))
             }
@@ -166,7 +189,7 @@ impl Writer {
     }
 
     /// In one write, so that no other proxy's lines come between a call and its reply.
-    fn append(&mut self, events: [Event; 2]) -> io::Result<()> {
+    fn append(&mut self, events: impl IntoIterator<Item = Event>) -> io::Result<()> {
         let opening = self.file.is_none().then(|| {
             [
                 Event::new(Kind::Connecting, json!({ "source": FROM_PROXY, "answers": {} })),
@@ -215,11 +238,11 @@ fn redact(value: &mut Value, paths: &[Selector], secrets: &mut Secrets) {
     }
     for (key, inner) in value.as_object_mut().into_iter().flatten().filter(|_| !paths.is_empty()) {
         match key.as_str() {
-            "arguments" | "structuredContent" => redact(inner, paths, secrets),
-            "content" | "contents" => {
-                let texts = inner.as_array_mut().into_iter().flatten().filter_map(|block| block.get_mut("text"));
-                texts.for_each(|text| edit_json_text(text, |json| redact(json, paths, secrets)));
-            }
+            "arguments" | "structuredContent" | "resource" | "content" | "contents" | "messages" => match inner {
+                Value::Array(blocks) => blocks.iter_mut().for_each(|block| redact(block, paths, secrets)),
+                _ => redact(inner, paths, secrets),
+            },
+            "text" => edit_json_text(inner, |json| redact(json, paths, secrets)),
             _ => {}
         }
     }

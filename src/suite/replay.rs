@@ -279,7 +279,7 @@ fn read(path: &Path, report: &mut Report) -> Result<Vec<Recorded>> {
         }
     }
     // The proxy appends, so a crash can tear its file. Any other trace was written whole, and has been damaged.
-    match (reader.torn(), unanswered.into_values().min()) {
+    match (reader.gap(), unanswered.into_values().min()) {
         (torn, _) if is_from_proxy => {
             torn.into_iter().for_each(|torn| report.notice(Notice::UNVERIFIED, torn));
             Ok(connections)

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Kind;
 use crate::error::Result;
+use crate::project::reply::is_tool_error;
 use crate::report::{Subject, SubjectKind};
 
 pub(crate) const METHODS: [(&str, SubjectKind); 3] = [
@@ -45,15 +46,17 @@ impl Call {
     }
 }
 
-/// Visits each call of a file, which is never held whole. Returns a warning if lines of it are torn.
-pub(crate) fn each(path: &Path, mut visit: impl FnMut(Call)) -> Result<Option<String>> {
-    let mut reader = super::Reader::open(path)?;
+/// Visits each call of a file, which is never held whole, and says whether the next line shows that it failed.
+/// Returns a warning if the file has gaps.
+pub(crate) fn each(path: &Path, mut visit: impl FnMut(Call, bool)) -> Result<Option<String>> {
+    let (mut reader, mut waiting) = (super::Reader::open(path)?, None);
     for event in &mut reader {
         let event = event?;
+        let has_failed = event.kind == Kind::Error || (event.kind == Kind::Response && is_tool_error(&event.data));
+        waiting.take().into_iter().for_each(|call| visit(call, has_failed));
         let method = event.method.as_deref().filter(|_| event.kind == Kind::Request);
-        if let Some(call) = method.and_then(|method| Call::of_request(method, &event.data["params"])) {
-            visit(call);
-        }
+        waiting = method.and_then(|method| Call::of_request(method, &event.data["params"]));
     }
-    Ok(reader.torn())
+    waiting.into_iter().for_each(|call| visit(call, false));
+    Ok(reader.gap())
 }

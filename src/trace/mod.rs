@@ -16,6 +16,8 @@ use crate::project::files;
 const SCHEMA_VERSION: u64 = 1;
 /// The `source` of a connection that the proxy recorded.
 pub(crate) const FROM_PROXY: &str = "proxy";
+/// The `method` of the event that stands for the calls which the proxy could not keep up with.
+pub(crate) const DROPPED: &str = "proxy/dropped";
 /// A message, and room for the event around it.
 const MAX_LINE_BYTES: u64 = 65 << 20;
 
@@ -87,7 +89,8 @@ pub(crate) struct Reader {
     name: String,
     source: Box<dyn BufRead>,
     line_number: usize,
-    first_torn: Option<usize>,
+    /// The first line at which something is missing, and what is wrong with it.
+    gap: Option<(usize, &'static str)>,
 }
 
 impl Reader {
@@ -95,12 +98,12 @@ impl Reader {
         let name = files::display(path);
         let file = File::open(path).map_err(|cause| Error::new(format!("{name} cannot be read: {cause}")))?;
         let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-        Ok(Self { name, source: Box::new(BufReader::new(decoded)), line_number: 0, first_torn: None })
+        Ok(Self { name, source: Box::new(BufReader::new(decoded)), line_number: 0, gap: None })
     }
 
-    /// A warning, if a line so far was torn.
-    pub(crate) fn torn(&self) -> Option<String> {
-        self.first_torn.map(|line| format!("{}:{line} is cut short, and cannot be read", self.name))
+    /// A warning, if anything is missing so far.
+    pub(crate) fn gap(&self) -> Option<String> {
+        self.gap.map(|(line, fault)| format!("{}:{line} {fault}", self.name))
     }
 
     fn read(&mut self) -> Result<Option<Event>> {
@@ -117,13 +120,18 @@ impl Reader {
                 _ => {}
             }
             match serde_json::from_slice::<Event>(line.trim_ascii()) {
+                Ok(event) if event.method.as_deref() == Some(DROPPED) => {
+                    self.gap.get_or_insert((self.line_number, "says that the proxy had to leave calls out"));
+                }
                 Ok(event) if event.schema_version == SCHEMA_VERSION => return Ok(Some(event)),
                 Ok(Event { schema_version, .. }) => {
                     let cause =
                         format!("it has schemaVersion {schema_version}, and this Trapline reads {SCHEMA_VERSION}");
                     return Err(Error::new(cause).next("upgrade Trapline"));
                 }
-                Err(cause) if cause.is_eof() => _ = self.first_torn.get_or_insert(self.line_number),
+                Err(cause) if cause.is_eof() => {
+                    _ = self.gap.get_or_insert((self.line_number, "is cut short, and cannot be read"))
+                }
                 Err(cause) => {
                     return Err(Error::new(format!("this is not a trace event: {cause}"))
                         .next("traces are written by trapline test --evidence DIR, and by trapline proxy"));

@@ -87,6 +87,10 @@ pub(crate) fn find_mask(value: &Value) -> Option<String> {
     REDACTION.find(&text).map(|mark| mark.as_str()).or(text.contains(TEMPORARY).then_some(TEMPORARY)).map(str::to_owned)
 }
 
+pub(crate) fn is_masked(text: &str) -> bool {
+    REDACTION.is_match(text) || text.contains(TEMPORARY)
+}
+
 /// Whether `live` could be what was redacted to give `recorded`.
 pub(crate) fn fits_redacted(recorded: &Value, live: &Value) -> bool {
     let Some(text) = recorded.as_str().filter(|text| REDACTION.is_match(text)) else {

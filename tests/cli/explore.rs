@@ -41,7 +41,7 @@ fn auto_calls_only_what_it_may_and_goes_on_past_what_fails() {
     let on = json!({"prompts/get": [[{"exit": 3}]], "tools/call": [[{"result": {"isError": true, "content": text("no")["content"]}}]]});
     let sandbox = Sandbox::with_server(json!({"tools": tools, "prompts": prompts, "on": on}));
     sandbox.run("record --auto --allow-tool sent").exits(2).logs("did you mean 'send'");
-    insta::assert_snapshot!(sandbox.run("record --auto --allow-tool send --value who=Ada").exits(0).stdout);
+    insta::assert_snapshot!(sandbox.run("record --auto --allow-tool send --value greet.who=Ada").exits(0).stdout);
     assert_eq!(exchanges(&sandbox), ["send {}", r#"send {"to":"a@example.com"}"#]);
     assert!(sandbox.received("tools/call").iter().all(|call| call["params"]["name"] == "send"));
 }
@@ -55,9 +55,10 @@ fn what_differs_from_one_process_to_the_next_is_ignored_or_left_out() {
         "trapline.toml",
         "[server]\ncommand = 'sed s/PID/$$/g script.json > server.json; scripted-server server.json'",
     );
-    sandbox.write("script.json", script(text(json!({"rows": [{"pid": "PID", "kept": 1}]}))).to_string());
+    sandbox
+        .write("script.json", script(text(json!({"rows": [{"pid": "PID", "kept": 1, "by": {"PID": 1}}]}))).to_string());
     sandbox.run("record --auto --match exact").exits(0);
-    assert_eq!(sandbox.read_json(BASELINE)["exchanges"][0]["ignore"], json!(["$.rows[*].pid"]));
+    assert_eq!(sandbox.read_json(BASELINE)["exchanges"][0]["ignore"], json!(["$.rows[*].by", "$.rows[*].pid"]));
     sandbox.run("check --fail-on any").exits(0);
 
     let keys: serde_json::Map<_, _> = (0..60).map(|number| (format!("key {number} of PID"), json!(1))).collect();
@@ -128,4 +129,45 @@ fn each_break_counts_the_calls_that_it_and_no_neighbour_would_break() {
     sandbox.run("diff --calls a.jsonl").prints(r#"recorded calls broken: 4, such as {"q":1,"limit":50}"#);
     sandbox.write("a.jsonl", "");
     sandbox.run("diff --calls a.jsonl").logs("holds no call").never_shows("calls broken: 0");
+}
+
+#[test]
+fn a_call_is_counted_however_deep_or_hidden_its_fault() {
+    let tree = |name: Value, mode: Value, more: &str| {
+        let properties = json!({"name": name, "mode": mode, more: {}, "children": {"items": {"$ref": "#"}}});
+        json!({"tools": [tool("t", properties)]})
+    };
+    let sandbox = Sandbox::changed(
+        tree(json!({"type": "string"}), json!({"enum": ["a", 1]}), "old"),
+        tree(json!({"type": "string", "maxLength": 30}), json!({"enum": ["a"]}), "new"),
+        "--no-prompt",
+    );
+    let deep = |leaf: Value| json!({"children": [{"children": [{"children": [leaf]}]}]});
+    for (arguments, expected) in [
+        (deep(json!({"name": "n".repeat(31)})), "$.name"),
+        (deep(json!({"old": 1})), "$.old"),
+        (json!({"mode": 1}), "$.mode"),
+        (json!({"name": "[redacted:value]"}), "$.name"),
+        (deep(json!({"name": "short", "mode": "a"})), ""),
+    ] {
+        sandbox.write("calls.jsonl", trace(&[("t", arguments.clone())]));
+        let report = sandbox.run("diff --json --calls calls.jsonl").exits(1).json();
+        let hit = report["breaking_changes"].as_array().unwrap().iter().filter(|it| it["affected_calls"] == 1);
+        assert_eq!(hit.map(|it| it["path"].as_str().unwrap()).collect::<String>(), expected, "{arguments}");
+    }
+    sandbox.write("calls.jsonl", trace(&[("of another server", json!({}))]));
+    sandbox.run("diff --calls calls.jsonl").exits(1).prints("none is counted").never_shows("calls broken");
+}
+
+#[test]
+fn of_one_shape_a_call_that_succeeded_is_recorded() {
+    let sandbox = Sandbox::with_server(json!({"tools": [read_only(tool("t", json!({})))]}));
+    let failure = json!({"type": "response", "data": {"isError": true}});
+    let [first, second] = ["typo", "meant"].map(|q| trace(&[("t", json!({ "q": q }))]));
+    sandbox.write(
+        "calls.jsonl",
+        format!("{first}{failure}\n{second}{}", json!({"type": "diagnostic", "method": "proxy/dropped"})),
+    );
+    sandbox.run("record --from-calls calls.jsonl").exits(0).logs("had to leave calls out");
+    assert_eq!(exchanges(&sandbox), [r#"t {"q":"meant"}"#]);
 }

@@ -148,3 +148,25 @@ fn a_listener_is_on_loopback_and_refuses_other_hosts_and_origins() {
         }
     }
 }
+
+#[test]
+fn a_crash_behind_a_listener_reaches_the_client_as_an_error() {
+    let sandbox = Sandbox::with_server(script("tools/call", json!([[{"exit": 3}]])));
+    let (_proxy, url) = sandbox.listen("proxy --calls calls.jsonl");
+    sandbox.run(&format!("call -t t --server {url}")).exits(1).prints("the server ended before it replied");
+}
+
+#[test]
+fn a_reply_that_rests_on_the_clients_answer_is_not_replayed() {
+    let question = format!("{}\n", json!({"jsonrpc": "2.0", "id": "q", "method": "roots/list"}));
+    let embedded =
+        json!({"content": [{"type": "resource", "resource": {"uri": "a:b", "text": r#"{"ssn":"078-05"}"#}}]});
+    let turns = json!([[{"result": embedded}], [{"raw": question}, {"result": text("asked")}]]);
+    let sandbox = Sandbox::with_server(script("tools/call", turns));
+    for _ in 0..2 {
+        sandbox.run_with_input("proxy --calls calls.jsonl --redact ssn", &call(1, json!({}))).exits(0);
+        sandbox.edit_json("server.json", |script| script["on"]["tools/call"].as_array_mut().unwrap().reverse());
+    }
+    assert!(!sandbox.read("calls.jsonl").contains("078-05"));
+    sandbox.run("replay calls.jsonl --allow-tool t").exits(0).prints("is not replayed").prints("1 passed");
+}

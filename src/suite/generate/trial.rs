@@ -10,7 +10,7 @@ use super::{Case, Expected, Plan};
 use crate::error::Result;
 use crate::project::reply::{is_tool_error, text_of};
 use crate::project::{Server, Session};
-use crate::report::{Finding, Kind, Origin, Report, Side, Status, Subject, SubjectKind, Test};
+use crate::report::{Finding, Kind, Notice, Origin, Report, Side, Status, Subject, SubjectKind, Test};
 use crate::suite::findings::masked;
 
 const CRASHES: Kind = Kind::new(Origin::Suite, "server-crashes", "Server crashes");
@@ -48,6 +48,10 @@ pub(super) async fn run(server: &Server, plan: &mut Plan, report: &mut Report) -
         outcomes.extend(trial.until_lost(&cases[outcomes.len()..]).await?);
     }
 
+    if outcomes.iter().all(|(outcome, _)| matches!(outcome, Outcome::Refusal)) {
+        let name = tool["name"].as_str().unwrap_or_default();
+        report.notice(Notice::LEFT_OUT, format!("{name} refused even the valid calls, so its passes say little"));
+    }
     let mut outcomes = outcomes.into_iter();
     for case in cases {
         let (outcome, duration) = outcomes.next().unzip();

@@ -6,46 +6,100 @@ use serde_json::Value;
 
 use super::{Change, ChangeKind, Constraint};
 use crate::Schema;
+use crate::formula::Node;
 use crate::path::{Path, Step};
 
 /// How a value fares under two schemas.
 pub struct Impact<'a> {
-    value: &'a Value,
+    old: &'a Schema,
+    /// Every place in the value, and whether what stands there was withheld.
+    places: Vec<(Path, bool)>,
     /// Where the new schema rejects it and the old one does not, and under which keyword.
     faults: Vec<(Path, String)>,
 }
 
 impl<'a> Impact<'a> {
-    pub fn new(old: &Schema, new: &Schema, value: &'a Value) -> Self {
+    /// What `is_withheld` could have been anything, so any tightening may break it.
+    pub fn new(old: &'a Schema, new: &Schema, value: &Value, is_withheld: fn(&str) -> bool) -> Self {
         let mut faults = faults(new, value);
         if !faults.is_empty() {
             let known = self::faults(old, value);
             faults.retain(|fault| !known.contains(fault));
         }
-        Self { value, faults }
+        let (mut places, mut waiting) = (Vec::new(), vec![(Path::default(), value)]);
+        while let Some((place, value)) = waiting.pop() {
+            let members = value.as_object().into_iter().flatten().map(|(key, inner)| (Step::Key(key.clone()), inner));
+            let items = value.as_array().into_iter().flatten().enumerate().map(|(at, inner)| (Step::Index(at), inner));
+            waiting.extend(members.chain(items).map(|(step, inner)| (place.child(step), inner)));
+            places.push((place, value.as_str().is_some_and(is_withheld)));
+        }
+        Self { old, places, faults }
+    }
+
+    /// Whether the new schema has an objection that the old one had not.
+    pub fn is_rejected(&self) -> bool {
+        !self.faults.is_empty()
     }
 
     /// Whether this change to an input, as opposed to another, breaks the value.
     pub fn is_from(&self, change: &Change) -> bool {
+        let depth = change.path.0.len();
+        let is_at = |place: &Path, is_deep_enough: &dyn Fn(usize) -> bool| {
+            let fits = |place: &Path| is_deep_enough(place.0.len()) && change.path.0.iter().zip(&place.0).all(fits);
+            fits(place) || (place.0.len() > 1 && fits(&without_recursion(self.old, place)))
+        };
         let keywords = match change.kind {
-            ChangeKind::Removed { .. } => return is_present(&change.path.0, self.value),
-            ChangeKind::Added { .. } => keywords(Constraint::Required),
-            ChangeKind::Narrowed(constraint) => keywords(constraint),
+            ChangeKind::Removed { .. } => None,
+            ChangeKind::Added { .. } => Some(keywords(Constraint::Required)),
+            ChangeKind::Narrowed(constraint) => Some(keywords(constraint)),
             _ => return false,
         };
-        self.faults.iter().any(|(place, keyword)| {
-            let is_within = place.0.len() >= change.path.0.len() && change.path.0.iter().zip(&place.0).all(fits);
-            is_within
-                && (keywords.is_empty() || (place.0.len() == change.path.0.len() && keywords.contains(&&**keyword)))
-        })
+        let is_in_reach = |(place, is_withheld): &(Path, bool)| match keywords {
+            _ if *is_withheld && is_at(place, &|own| own < depth) => true,
+            None => is_at(place, &|own| own == depth),
+            Some(keywords) => *is_withheld && keywords != ["required"] && is_at(place, &|own| own == depth),
+        };
+        let is_blamed = |(place, keyword): &(Path, String)| match keywords {
+            None => false,
+            Some([]) => is_at(place, &|own| own >= depth),
+            Some(keywords) => keywords.contains(&&**keyword) && is_at(place, &|own| own == depth),
+        };
+        self.places.iter().any(is_in_reach) || self.faults.iter().any(is_blamed)
     }
+}
+
+/// A change inside a schema that holds itself is reported once, at the outermost place that it has.
+fn without_recursion(schema: &Schema, place: &Path) -> Path {
+    let formula = &schema.formula;
+    let (mut schemas, mut outer, mut steps) = (vec![schema.root], Vec::new(), Vec::new());
+    for step in &place.0 {
+        let mut containers = formula.possible_parts(&schemas);
+        containers.retain(|&id| {
+            matches!(formula[id], Node::Property(..) | Node::Members(..) | Node::Item(..) | Node::Items(..))
+        });
+        containers.sort_unstable();
+        if let Some(depth) = outer.iter().position(|earlier| !containers.is_empty() && *earlier == containers) {
+            outer.truncate(depth);
+            steps.truncate(depth);
+        }
+        let inner = containers.iter().map(|&id| &formula[id]).filter(|node| match (node, step) {
+            (Node::Property(name, _), Step::Key(key)) => **name == **key,
+            (Node::Item(slot, _), Step::Index(index)) => slot == index,
+            (Node::Members(_, inner), Step::Key(_)) => !formula.is_false(*inner),
+            (node, step) => matches!((node, step), (Node::Items(..), Step::Index(_))),
+        });
+        schemas = inner.flat_map(Node::children).copied().collect();
+        outer.push(containers);
+        steps.push(step.clone());
+    }
+    Path(steps)
 }
 
 /// Empty for a change that can show under any keyword, at its place or further in.
 fn keywords(constraint: Constraint) -> &'static [&'static str] {
     use Constraint::*;
     match constraint {
-        Type => &["type", "falseSchema"],
+        Type => &["type", "falseSchema", "enum", "const"],
         Enum => &["enum", "const"],
         Required => &["required"],
         Minimum => &["minimum", "exclusiveMinimum"],
@@ -93,14 +147,4 @@ fn faults(schema: &Schema, value: &Value) -> Vec<(Path, String)> {
 
 fn fits((pattern, step): (&Step, &Step)) -> bool {
     pattern == step || matches!((pattern, step), (Step::AnyKey, Step::Key(_)) | (Step::AnyIndex, Step::Index(_)))
-}
-
-fn is_present(steps: &[Step], value: &Value) -> bool {
-    let Some((step, rest)) = steps.split_first() else { return true };
-    match step {
-        Step::Key(key) => value.get(key).is_some_and(|inner| is_present(rest, inner)),
-        Step::Index(index) => value.get(index).is_some_and(|inner| is_present(rest, inner)),
-        Step::AnyKey => value.as_object().is_some_and(|members| members.values().any(|inner| is_present(rest, inner))),
-        Step::AnyIndex => value.as_array().is_some_and(|items| items.iter().any(|inner| is_present(rest, inner))),
-    }
 }
