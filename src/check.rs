@@ -8,14 +8,20 @@ use serde_json::{Value, json};
 use crate::contract::{Baseline, Gate, Recorder, Work};
 use crate::error::{Error, Result};
 use crate::guard::{self, AppFlags, Guard, Log};
-use crate::project::{Basis, Project, ServerFlags, Source, files};
+use crate::project::{Basis, Consent, Project, ServerFlags, Source, files, is_in_registry};
 use crate::report::text::counted;
-use crate::report::{Layout, Notice, Report, TestTotals};
+use crate::report::{Layout, Notice, Report, Scope, TestTotals};
 use crate::suite;
+
+/// What the history calls the parts that are no server.
+pub(crate) const SUITES: &str = "Suites";
+pub(crate) const GUARD: &str = "Routes and tests";
 
 pub(crate) struct Engine<'a> {
     pub(crate) server: ServerFlags,
     pub(crate) app: AppFlags,
+    /// For the calls of a baseline from the registry.
+    pub(crate) consent: Consent<'a>,
     /// Is told each stage as it starts.
     pub(crate) progress: Log<'a>,
     /// Is told the detail that `--verbose` shows.
@@ -62,6 +68,13 @@ impl Engine<'_> {
         Guard { flags: &self.app, progress: self.progress, log: self.log }
     }
 
+    /// [`check`](Self::check), with its outcome kept for `status` and the history.
+    pub(crate) async fn check_and_remember(&self, basis: &Basis<'_>, baseline: Option<&Path>, report: &mut Report) {
+        let outcome = self.check(basis, baseline, report).await;
+        report.errors.extend(outcome.err());
+        crate::status::remember(basis.project, report);
+    }
+
     /// A part that cannot be checked is an error in the report, and the others still run.
     pub(crate) async fn check(&self, basis: &Basis<'_>, baseline: Option<&Path>, report: &mut Report) -> Result<()> {
         let gate = Gate::new(basis, baseline)?;
@@ -75,8 +88,13 @@ impl Engine<'_> {
         if report.has_contract {
             (self.progress)("Comparing the contract");
             let outcome = async {
-                gate.run(&basis.project.servers(&self.server)?, self.server.server.is_none(), Work::Replay, report)
-                    .await
+                gate.run(
+                    &basis.project.servers(&self.server)?,
+                    self.server.server.is_none(),
+                    Work::Replay(self.consent),
+                    report,
+                )
+                .await
             }
             .await;
             report.errors.extend(outcome.err());
@@ -86,12 +104,16 @@ impl Engine<'_> {
             return Err(nothing_to("check"));
         }
         if has_suites {
+            let first_error = report.errors.len();
             let outcome = suite::check(basis, &suite::Options::new(self.server.clone(), self.progress), report).await;
             report.errors.extend(outcome.err());
+            report.close_part(Scope::Suites, SUITES.into(), first_error);
         }
         if has_guard {
+            let first_error = report.errors.len();
             let outcome = self.guard().check(basis, report).await;
             report.errors.extend(outcome.err());
+            report.close_part(Scope::Guard, GUARD.into(), first_error);
         }
         Ok(())
     }
@@ -128,6 +150,10 @@ impl Engine<'_> {
     async fn record_contracts(&self, project: &Project, recorded: &mut Recorded) -> Result<()> {
         for server in project.servers(&self.server)? {
             let path = project.baseline_path(server.name.as_deref());
+            if is_in_registry(&path) {
+                recorded.unchanged.push(files::display(&path));
+                continue;
+            }
             let earlier = Baseline::load_if_present(&Source::WorkTree, &path)?;
             let revision = earlier.as_ref().and_then(|earlier| earlier.catalog.revision.as_deref());
             let recording = server

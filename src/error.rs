@@ -38,3 +38,9 @@ pub(crate) fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a 
     let nearest = scored.filter(|&(score, _)| score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map_or(String::new(), |(_, name)| format!("; did you mean '{name}'?"))
 }
+
+/// A library's error with the one at the bottom of it, which is often the only one that says what happened.
+pub(crate) fn with_root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string);
+    root.filter(|root| !error.to_string().contains(root)).map_or(error.to_string(), |root| format!("{error}: {root}"))
+}

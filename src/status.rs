@@ -8,7 +8,8 @@ use crate::contract::Baseline;
 use crate::error::Result;
 use crate::guard::hook::{Hook, State};
 use crate::guard::{Snapshot, changes};
-use crate::project::{Project, Source, files};
+use crate::history::{self, By};
+use crate::project::{Project, Source, files, is_in_registry};
 use crate::report::Report;
 use crate::report::text::{self, counted};
 use crate::suite;
@@ -45,8 +46,9 @@ pub(crate) struct LastCheck {
 /// Only a project with settings gets a state folder. One that cannot be written changes no verdict.
 pub(crate) fn remember(project: &Project, report: &Report) {
     if !project.settings_files().is_empty() {
-        let last = LastCheck { status: report.check_status().to_owned(), at: format!("{:.0}", jiff::Timestamp::now()) };
+        let last = LastCheck { status: report.check_status().to_owned(), at: crate::clock::now() };
         let _ = project.write_state(LAST_CHECK, &text::json(&last));
+        let _ = history::record(project, report, By::Check);
     }
 }
 
@@ -71,7 +73,10 @@ impl Status {
     pub(crate) fn of(project: &Project) -> Result<Self> {
         let mut baselines = Vec::new();
         for path in contract_baselines(project) {
-            let holds = Baseline::load_if_present(&Source::WorkTree, &path)?.map(|baseline| baseline.in_words());
+            let holds = match is_in_registry(&path) {
+                true => Some("in the registry".to_owned()),
+                false => Baseline::load_if_present(&Source::WorkTree, &path)?.map(|baseline| baseline.in_words()),
+            };
             baselines.push(BaselineStatus { file: files::display(&path), holds });
         }
         let snapshot = Snapshot::load(project)?;

@@ -5,7 +5,6 @@
 
 mod worker;
 
-use std::path::Path;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -28,15 +27,15 @@ struct Agent {
     jobs: mpsc::UnboundedSender<Job>,
 }
 
-pub(crate) async fn serve(config: Option<&Path>) -> Result<()> {
+pub(crate) async fn serve(load: &dyn Fn() -> Result<Project>) -> Result<()> {
     // Read once: an agent that edits the settings does not gain the tool.
-    let project = Project::load(config).ok();
+    let project = load().ok();
     let allows_snapshot = project.as_ref().is_some_and(|project| project.settings.mcp.allow_snapshot);
     let mut tools: Vec<Tool> = serde_json::from_str(include_str!("tools.json")).map_err(stopped)?;
     tools.retain(|tool| tool.name != "snapshot" || allows_snapshot);
 
     let (jobs, queue) = mpsc::unbounded_channel();
-    let worker = Worker::new(config, project);
+    let worker = Worker::new(load, project);
     let running = Agent { tools, jobs }.serve(rmcp::transport::stdio()).await.map_err(stopped)?;
     tokio::select! {
         ended = running.waiting() => ended.map(drop).map_err(stopped),

@@ -11,8 +11,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::check::{Engine, Recorded};
 use crate::error::Result;
-use crate::project::{Basis, Project, files, state_folder};
-use crate::report::{Format, Layout, Notice, Report};
+use crate::project::{Basis, Consent, Project, files, state_folder};
+use crate::report::{Layout, Notice, Report};
 use crate::status::{self, Status};
 
 const AUDIT_LOG: &str = "audit.jsonl";
@@ -26,7 +26,7 @@ pub(super) struct Job {
 }
 
 pub(super) struct Worker<'a> {
-    config: Option<&'a Path>,
+    load: &'a dyn Fn() -> Result<Project>,
     /// As it was at the start, for a log that a broken settings file cannot stop.
     first: Option<Project>,
     /// The files that decide a verdict, as they were at the start.
@@ -42,8 +42,8 @@ fn deciding_files(project: &Project) -> BTreeMap<PathBuf, Option<String>> {
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(config: Option<&'a Path>, first: Option<Project>) -> Self {
-        Self { config, originals: first.as_ref().map(deciding_files).unwrap_or_default(), first }
+    pub(super) fn new(load: &'a dyn Fn() -> Result<Project>, first: Option<Project>) -> Self {
+        Self { load, originals: first.as_ref().map(deciding_files).unwrap_or_default(), first }
     }
 
     pub(super) async fn run(&self, mut queue: mpsc::UnboundedReceiver<Job>) {
@@ -64,8 +64,14 @@ impl<'a> Worker<'a> {
     }
 
     async fn call(&self, tool: &str, progress: &dyn Fn(&str)) -> Value {
-        let engine = Engine { server: Default::default(), app: Default::default(), progress, log: &|_| {} };
-        let project = Project::load(self.config);
+        let engine = Engine {
+            server: Default::default(),
+            app: Default::default(),
+            consent: Consent(&[]),
+            progress,
+            log: &|_| {},
+        };
+        let project = (self.load)();
         match tool {
             "check" => {
                 let mut report = Report::new(Layout::Check);
@@ -75,7 +81,7 @@ impl<'a> Worker<'a> {
                 if let Ok(project) = &project {
                     status::remember(project, &report);
                 }
-                report.render(Format::Json, true).parse().unwrap_or_default()
+                report.to_json()
             }
             "status" => project
                 .and_then(|project| Status::of(&project))

@@ -3,14 +3,17 @@ use super::reporting::ReportArgs;
 use super::{Context, Exit};
 use crate::check::Engine;
 use crate::error::Result;
+use crate::project::Consent;
 use crate::report::{Layout, Report};
-use crate::status;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Print the short form that the git hook uses
     #[arg(long)]
     hook: bool,
+    /// Let a baseline from the registry call this tool although it may write; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_tool: Vec<String>,
     #[command(flatten)]
     baseline: BaselineArgs,
     #[command(flatten)]
@@ -29,12 +32,11 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
         let engine = Engine {
             server: args.server.flags(context)?,
             app: args.app.flags(),
+            consent: Consent(&args.allow_tool),
             progress: &|stage| console.progress(stage),
             log: &|line| console.detail(line),
         };
-        let outcome = engine.check(&args.baseline.basis(&project)?, args.baseline.baseline.as_deref(), report).await;
-        report.errors.extend(outcome.err());
-        status::remember(&project, report);
+        engine.check_and_remember(&args.baseline.basis(&project)?, args.baseline.baseline.as_deref(), report).await;
         Ok(())
     };
     args.report.deliver(Layout::Check, context, check).await

@@ -99,6 +99,9 @@ impl Console {
         if self.is_verbose {
             return self.detail(stage);
         }
+        if PROGRESS.is_finished() {
+            PROGRESS.reset();
+        }
         PROGRESS.set_message(text::line(stage));
         PROGRESS.enable_steady_tick(Duration::from_millis(120));
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Cli, Context, Exit};
 use crate::error::{Error, Result};
 use crate::project::settings::Settings;
-use crate::report::json::{Check, Diff, Document, Lint, Suites, Values};
+use crate::report::json::{Check, Deploy, Diff, Document, Lint, Suites, Values};
 use crate::report::text;
 use crate::suite;
 
@@ -24,6 +24,8 @@ pub(super) enum Described {
     Check,
     /// That of test and parity
     Test,
+    /// That of can-i-deploy
+    CanIDeploy,
     /// That of lint
     Lint,
     /// That of snapshot-diff
@@ -37,6 +39,7 @@ pub(super) fn schema(described: Described, context: &Context) -> Result<Exit> {
         Described::Diff => of_report::<Diff<'_>>(),
         Described::Check => of_report::<Check<'_>>(),
         Described::Test => of_report::<Suites<'_>>(),
+        Described::CanIDeploy => of_report::<Deploy<'_>>(),
         Described::Lint => of_report::<Lint<'_>>(),
         Described::SnapshotDiff => of_report::<Values<'_>>(),
     };

@@ -46,7 +46,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
                 Err(Error::new("--against compares two files, and starts no server")
                     .next("leave out --server or --against"))
             }
-            Some(newer) => gate.run_against(name, newer, report),
+            Some(newer) => gate.run_against(name, newer, report).await,
             None => {
                 let work = if args.confirm { Work::Confirm(Consent(&args.allow_tool)) } else { Work::Nothing };
                 gate.run(&args.server.all(&project, context)?, name.is_none(), work, report).await

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use trapline_mcp::Revision;
+use trapline_schema::Selector;
 
 use super::Context;
 use super::console::{Console, from_stdin};
@@ -152,6 +153,13 @@ impl ListenArgs {
 }
 
 #[derive(clap::Args)]
+pub(super) struct RedactArgs {
+    /// Leave out what this JSONPath matches in a call or a reply, as in '$..email'; may be repeated
+    #[arg(long, value_name = "PATH", value_parser = Selector::parse)]
+    pub(super) redact: Vec<Selector>,
+}
+
+#[derive(clap::Args)]
 pub(super) struct IgnoreArgs {
     /// Leave out what this JSONPath matches, as in '$.structuredContent.id'; may be repeated
     #[arg(long, value_name = "PATH")]
@@ -165,7 +173,7 @@ impl IgnoreArgs {
 }
 
 /// A number alone is seconds.
-fn duration(text: &str) -> std::result::Result<Duration, String> {
+pub(super) fn duration(text: &str) -> std::result::Result<Duration, String> {
     const DAY: f64 = 86_400.0;
     let (number, unit) =
         text.split_at(text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len()));
@@ -181,7 +189,7 @@ fn duration(text: &str) -> std::result::Result<Duration, String> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Baseline")]
 pub(super) struct BaselineArgs {
-    /// The baseline file [default: from the settings, or else contracts/baseline.trapline.json]
+    /// A file, or registry:NAME@REF [default: from the settings, or else contracts/baseline.trapline.json]
     #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
     pub(super) baseline: Option<PathBuf>,
 

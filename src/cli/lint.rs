@@ -6,7 +6,6 @@ use super::{Context, Exit};
 use crate::contract::lint::{self, Client};
 use crate::contract::{Baseline, Catalog, apply_policy, check_policy};
 use crate::error::Result;
-use crate::project::Source;
 use crate::report::{Layout, Notice, Report};
 
 #[derive(clap::Args)]
@@ -30,7 +29,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         check_policy(&project.settings)?;
         if let Some(path) = &args.baseline {
-            lint::report(&Baseline::load(&Source::WorkTree, path)?.catalog, None, &args.client, report)?;
+            lint::report(&Baseline::open(&project, path).await?.catalog, None, &args.client, report)?;
         } else {
             for server in args.server.all(&project, context)? {
                 let (catalog, warnings) =

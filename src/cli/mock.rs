@@ -11,7 +11,6 @@ use super::flags::ListenArgs;
 use super::{Context, Exit};
 use crate::contract::{Baseline, Mock};
 use crate::error::Result;
-use crate::project::Source;
 use crate::proxy::{next_line, write};
 
 #[derive(clap::Args)]
@@ -24,8 +23,9 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
-    let path = args.baseline.map_or_else(|| context.project().map(|project| project.baseline_path(None)), Ok)?;
-    let mock = Arc::new(Mock(Baseline::load(&Source::WorkTree, &path)?));
+    let project = context.project()?;
+    let path = args.baseline.unwrap_or_else(|| project.baseline_path(None));
+    let mock = Arc::new(Mock(Baseline::open(&project, &path).await?));
     if let Some(listener) = args.listen.bind(context).await? {
         let answer = axum::routing::post(async move |body: Bytes| match mock.reply(&body) {
             Some(reply) => ([(CONTENT_TYPE, "application/json")], reply.to_string()).into_response(),

@@ -2,6 +2,7 @@
 
 mod accept;
 mod call;
+mod can_i_deploy;
 mod check;
 mod connect;
 mod console;
@@ -17,8 +18,10 @@ mod lint;
 mod login;
 mod mock;
 mod parity;
+mod pin;
 mod proxy;
 mod record;
+mod registry;
 mod replay;
 mod reporting;
 mod review;
@@ -27,6 +30,7 @@ mod snapshot;
 mod snapshot_diff;
 mod status;
 mod test;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,6 +40,7 @@ use clap::{ColorChoice, Parser, Subcommand};
 use self::console::Console;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::report::Verdict;
 
 /// The exit codes, which scripts depend on.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,6 +49,16 @@ enum Exit {
     Broke = 1,
     CouldNotCheck = 2,
     Interrupted = 130,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Passed => Self::Passed,
+            Verdict::Failed => Self::Broke,
+            Verdict::Unchecked => Self::CouldNotCheck,
+        }
+    }
 }
 
 /// Tells you what a change to an MCP server or an HTTP API broke before it ships, and proves it.
@@ -61,6 +76,9 @@ struct Cli {
     #[arg(long, global = true, value_name = "FILE", env = "TRAPLINE_CONFIG", help_heading = "Global options")]
     config: Option<PathBuf>,
 
+    /// The registry: a folder, file:///PATH or s3://BUCKET/PREFIX [default: [registry] url, or else .trapline/registry]
+    #[arg(long, global = true, value_name = "URL", env = "TRAPLINE_REGISTRY", help_heading = "Global options")]
+    registry: Option<String>,
     /// Log every message and the server's stderr
     #[arg(short, long, global = true, help_heading = "Global options")]
     verbose: bool,
@@ -111,6 +129,15 @@ enum Command {
     Proxy(proxy::Args),
     /// Serve a baseline as an MCP server
     Mock(mock::Args),
+    /// Run check whenever a file changes, or poll live servers for drift
+    Watch(watch::Args),
+    /// Record the catalogs of the servers that a client such as Claude or Cursor is set up with
+    Pin(pin::Args),
+    /// Share baselines, and what their consumers rely on
+    #[command(subcommand)]
+    Registry(registry::Command),
+    /// Ask whether a candidate would break any consumer of the version in production
+    CanIDeploy(can_i_deploy::Args),
     /// Accept or reject each snapshot that the last test run found changed
     Review(review::Args),
     /// Run a suite on each of its targets, and compare their replies
@@ -151,19 +178,24 @@ enum McpCommand {
 struct Context {
     console: Console,
     config: Option<PathBuf>,
+    registry: Option<String>,
 }
 
 impl Context {
     fn project(&self) -> Result<Project> {
-        let project = Project::load(self.config.as_deref())?;
-        project.warnings.iter().for_each(|warning| self.console.warn(warning));
+        self.quiet_project().inspect(|project| project.warnings.iter().for_each(|warning| self.console.warn(warning)))
+    }
+
+    fn quiet_project(&self) -> Result<Project> {
+        let mut project = Project::load(self.config.as_deref())?;
+        project.registry_flag = self.registry.clone();
         Ok(project)
     }
 }
 
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
-    let context = Context { console: Console::new(cli.color, cli.verbose), config: cli.config };
+    let context = Context { console: Console::new(cli.color, cli.verbose), config: cli.config, registry: cli.registry };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(|cause| Error::new(format!("could not start: {cause}"))).and_then(|runtime| {
         let outcome = runtime.block_on(async {
@@ -174,6 +206,7 @@ pub(crate) fn main() -> ExitCode {
                 outcome = run(cli.command, &context) => outcome,
             }
         });
+        let _unfinished = runtime.block_on(crate::shutdown::wait());
         // This ends the tasks that own servers, and with them the servers. It leaves a read of stdin behind.
         runtime.shutdown_background();
         context.console.end_progress();
@@ -192,7 +225,9 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Status(args) => status::run(&args, context),
         Command::Doctor(args) => doctor::run(args, context).await,
         Command::Hook(command) => hook::run(&command, context),
-        Command::Mcp(McpCommand::Serve) => crate::agent::serve(context.config.as_deref()).await.map(|()| Exit::Passed),
+        Command::Mcp(McpCommand::Serve) => {
+            crate::agent::serve(&|| context.quiet_project()).await.map(|()| Exit::Passed)
+        }
         Command::Version => {
             context.console.print(concat!("Trapline ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::Passed)
         }
@@ -208,6 +243,10 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Generate(args) => generate::run(args, context).await,
         Command::Proxy(args) => proxy::run(args, context).await,
         Command::Mock(args) => mock::run(args, context).await,
+        Command::Watch(args) => watch::run(args, context).await,
+        Command::Pin(args) => pin::run(args, context).await,
+        Command::Registry(command) => registry::run(command, context).await,
+        Command::CanIDeploy(args) => can_i_deploy::run(args, context).await,
         Command::Review(args) => review::run(args, context).await,
         Command::Parity(args) => parity::run(args, context).await,
         Command::Replay(args) => replay::run(args, context).await,

@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use trapline_schema::Selector;
-
-use super::flags::{ListenArgs, ServerArgs};
+use super::flags::{ListenArgs, RedactArgs, ServerArgs};
 use super::{Context, Exit};
 use crate::error::{Error, Result};
 use crate::proxy::{self, Tap};
@@ -13,9 +11,8 @@ pub(super) struct Args {
     /// The trace to append each call and its reply to
     #[arg(long, value_name = "FILE")]
     calls: PathBuf,
-    /// Keep what this JSONPath matches, in arguments or replies, out of it; may be repeated
-    #[arg(long, value_name = "PATH")]
-    redact: Vec<String>,
+    #[command(flatten)]
+    redact: RedactArgs,
     #[command(flatten)]
     listen: ListenArgs,
     #[command(flatten)]
@@ -25,9 +22,6 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     const NESTED: &str = "TRAPLINE_PROXY_FOR";
     let console = context.console;
-    let redactions =
-        args.redact.iter().map(|path| Selector::parse(path).map_err(|cause| Error::new(format!("--redact: {cause}"))));
-    let redactions = redactions.collect::<Result<_>>()?;
     let mut server = args.server.one(&context.project()?, context)?.authorized().await?.into_owned();
     // A name from .mcp.json may stand for this very command.
     if std::env::var(NESTED).is_ok_and(|outer| outer == server.label()) {
@@ -40,8 +34,12 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     #[cfg(unix)]
     let _survival = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::from_raw(SIGXFSZ));
 
-    let tap =
-        Tap::start(args.calls, server.secrets.clone(), redactions, Arc::new(move |warning| console.warn(warning)));
+    let tap = Tap::start(
+        args.calls,
+        server.secrets.clone(),
+        args.redact.redact,
+        Arc::new(move |warning| console.warn(warning)),
+    );
     match args.listen.bind(context).await? {
         Some(listener) => proxy::serve_http(server, tap, listener).await?,
         None => proxy::serve_stdio(&server, &tap).await?,

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use super::{Context, Exit};
 use crate::error::{Error, Result};
 use crate::project::{Project, SETTINGS_FILE, Source, files, git};
-use crate::report::{FailOn, Format, Layout, Report, Verdict, text};
+use crate::report::{FailOn, Format, Layout, Report, text};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -79,16 +79,12 @@ impl ReportArgs {
         let written = paths
             .iter()
             .zip(formats)
-            .map(|(path, format)| files::write(path, &text::without_color(&report.render(format, self.all))));
+            .map(|(path, format)| files::write(path, text::without_color(&report.render(format, self.all))));
         written.collect::<Vec<_>>().into_iter().collect::<Result<()>>()?;
         if report.verdict(self.fail_on) != report.verdict(FailOn::Breaking) {
             context.console.log("Nothing broke, but --fail-on makes what was found exit 1");
         }
-        Ok(match report.verdict(self.fail_on) {
-            Verdict::Passed => Exit::Passed,
-            Verdict::Failed => Exit::Broke,
-            Verdict::Unchecked => Exit::CouldNotCheck,
-        })
+        Ok(report.verdict(self.fail_on).into())
     }
 }
 

@@ -2,6 +2,7 @@ use super::flags::{AppArgs, ServerArgs};
 use super::{Context, Exit};
 use crate::check::{Engine, Recorded};
 use crate::error::Result;
+use crate::project::Consent;
 use crate::report::text::{self, BOLD, GREEN, line, paint};
 
 #[derive(clap::Args)]
@@ -20,6 +21,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let engine = Engine {
         server: args.server.flags(context)?,
         app: args.app.flags(),
+        consent: Consent(&[]),
         progress: &|stage| console.progress(stage),
         log: &|line| console.detail(line),
     };

@@ -10,7 +10,8 @@ use trapline_mcp::List;
 use super::catalog::{Catalog, name_of};
 use super::exchange::Exchange;
 use crate::error::{Error, Result};
-use crate::project::{Secrets, Source, files};
+use crate::project::{Project, Secrets, Source, files, is_in_registry};
+use crate::registry::{Access, Name, Reference, Registry, Version};
 use crate::report::text;
 
 const FORMAT_VERSION: u64 = 1;
@@ -20,6 +21,8 @@ pub(crate) struct Baseline {
     pub(crate) catalog: Catalog,
     pub(super) exchanges: Vec<Exchange>,
     name: Option<String>,
+    /// It came from the registry, so nobody here has agreed to its calls.
+    pub(super) is_foreign: bool,
     /// Keys that someone else put in the file, and in its `meta`.
     unknown: [Map<String, Value>; 2],
 }
@@ -67,7 +70,26 @@ struct Meta {
 }
 
 impl Baseline {
-    pub(crate) fn load(source: &Source, path: &Path) -> Result<Self> {
+    /// From a file, or from the registry for `registry:NAME@REF`.
+    pub(crate) async fn open(project: &Project, path: &Path) -> Result<Self> {
+        let Some(reference) = Reference::in_path(path) else { return Self::load(&project.source, path) };
+        let (reference, registry) = (reference.map_err(Error::new)?, Registry::open(project, Access::Read).await?);
+        Self::pull(&registry, &reference.server, &registry.resolve(&reference).await?).await
+    }
+
+    pub(crate) async fn pull(registry: &Registry, server: &Name, version: &Version) -> Result<Self> {
+        let baseline = Self::from_bytes(&registry.baseline(server, version).await?);
+        Ok(Self {
+            is_foreign: true,
+            ..baseline.map_err(|error| error.within(format!("{server}@{}", version.version)))?
+        })
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::parse(&files::decode(bytes)?)
+    }
+
+    fn load(source: &Source, path: &Path) -> Result<Self> {
         Self::load_if_present(source, path)?.ok_or_else(|| {
             Error::new(format!("there is no baseline {}", source.name(path))).next(match source {
                 Source::WorkTree => {
@@ -79,6 +101,10 @@ impl Baseline {
     }
 
     pub(crate) fn load_if_present(source: &Source, path: &Path) -> Result<Option<Self>> {
+        if is_in_registry(path) {
+            return Err(Error::new(format!("{} is a published version, which never changes", path.display()))
+                .next("record to a file, and then run trapline registry publish"));
+        }
         source.read(path)?.map(|text| Self::parse(&text).map_err(|error| error.within(source.name(path)))).transpose()
     }
 
@@ -115,7 +141,13 @@ impl Baseline {
             resource_templates: file.resource_templates,
             tools,
         };
-        Ok(Self { catalog, exchanges, name: file.meta.name, unknown: [file.unknown, file.meta.unknown] })
+        Ok(Self {
+            catalog,
+            exchanges,
+            name: file.meta.name,
+            is_foreign: false,
+            unknown: [file.unknown, file.meta.unknown],
+        })
     }
 
     pub(crate) fn in_words(&self) -> String {
@@ -124,7 +156,7 @@ impl Baseline {
 
     /// Masks what a file from another tool, or from a machine with other variables, holds in the open,
     /// so that it is compared as the live values are.
-    pub(super) fn mask(&mut self, secrets: &Secrets) {
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
         let Catalog { tools, prompts, resources, resource_templates, .. } = &mut self.catalog;
         let entries = [prompts, resources, resource_templates].into_iter().flatten().flatten().chain(tools);
         let calls = self.exchanges.iter_mut().flat_map(|exchange| [&mut exchange.input, &mut exchange.expected]);
@@ -137,11 +169,26 @@ impl Baseline {
         trapline_schema::equal(&this, &other)
     }
 
+    /// Whether they differ only in `meta`.
+    pub(crate) fn is_same_contract(&self, other: &Self) -> bool {
+        let [this, other] = [self, other].map(|it| serde_json::json!(File { meta: Meta::default(), ..it.to_file() }));
+        trapline_schema::equal(&this, &other)
+    }
+
+    /// Refuses one that any server would pass.
+    pub(crate) fn ensure_not_empty(&self, path: &Path) -> Result<()> {
+        match self.catalog.is_empty() && self.exchanges.is_empty() {
+            true => Err(Error::new(format!("{} is empty, so there is nothing to check", files::display(path)))
+                .next("record it again")),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn save(&self, path: &Path) -> Result<()> {
         let mut file = self.to_file();
         let stem = path.file_name().and_then(|name| name.to_str()?.split('.').next());
         file.meta.name = file.meta.name.or(stem.map(str::to_owned));
-        file.meta.recorded_at = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+        file.meta.recorded_at = Some(crate::clock::now());
         let text = text::json(&file);
         Self::parse(&text).map_err(|error| {
             Error::new(format!("what was recorded could not be read back, so nothing was written: {error}"))
@@ -150,7 +197,7 @@ impl Baseline {
     }
 
     fn to_file(&self) -> File {
-        let Self { catalog, exchanges, name, unknown: [unknown, unknown_meta] } = self.clone();
+        let Self { catalog, exchanges, name, unknown: [unknown, unknown_meta], .. } = self.clone();
         let sorted = |list: List| {
             let mut entries = self.catalog.entries(list)?.to_vec();
             entries

@@ -19,7 +19,7 @@ use crate::project::reply::parse_json_text;
 use crate::project::{Consent, Server, Session};
 use crate::report::{Subject, SubjectKind};
 use crate::trace::calls::{self, Call};
-use crate::trace::normalize::find_mask;
+use crate::trace::redact::find_mask;
 
 const MAX_RESOURCES: usize = 50;
 const MAX_SHAPES: usize = 1_000;

@@ -2,22 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::catalog::LISTS;
+use super::comparison::{Work, changed_calls, compare, compare_baselines};
 use super::diff::{Origins, diff};
-use super::reply::{error_message, expectation, is_error};
-use super::{Baseline, Catalog, apply_policy, check_policy, impact, rules};
+use super::{Baseline, apply_policy, check_policy, impact};
 use crate::error::{Error, Result};
-use crate::project::{Basis, Consent, Project, Server, Session, Source, files};
-use crate::report::{Acceptance, Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text};
-
-/// What to do once the catalogs are compared.
-#[derive(Clone, Copy)]
-pub(crate) enum Work<'a> {
-    Nothing,
-    /// Send the witnesses to the tools that are read-only or named here.
-    Confirm(Consent<'a>),
-    Replay,
-}
+use crate::project::{Basis, Project, Server, Session, files};
+use crate::report::{Acceptance, Finding, Notice, Report, Scope};
 
 pub(crate) struct Gate<'a> {
     basis: &'a Basis<'a>,
@@ -59,9 +49,11 @@ impl<'a> Gate<'a> {
         }
         for server in servers {
             let first = report.findings.len();
+            let known_errors = report.errors.len();
             if let Err(error) = self.run_server(server, work, report).await {
                 report.errors.push(server.name.iter().fold(error, |error, name| error.within(name)));
             }
+            report.close_part(Scope::Server(server.name.clone()), server.title(), known_errors);
             report.findings[first..].iter_mut().for_each(|finding| finding.assign_to_server(server.name.as_ref()));
         }
         let dropped = self
@@ -80,50 +72,24 @@ impl<'a> Gate<'a> {
     }
 
     /// Compares the baseline with another one in place of a server.
-    pub(crate) fn run_against(&self, server: Option<&str>, other: &Path, report: &mut Report) -> Result<()> {
-        let old = self.baseline(server, report)?;
-        let new = Baseline::load(&Source::WorkTree, other)?;
-        for (list, kind) in LISTS {
-            if new.catalog.entries(list).is_none()
-                && old.catalog.entries(list).is_some_and(|entries| !entries.is_empty())
-            {
-                report.notice(
-                    Notice::UNVERIFIED,
-                    format!(
-                        "{} has no record of {}s, so those are not compared",
-                        files::display(other),
-                        kind.noun().to_lowercase()
-                    ),
-                );
-            }
-        }
+    pub(crate) async fn run_against(&self, server: Option<&str>, other: &Path, report: &mut Report) -> Result<()> {
+        let old = self.baseline(server, report).await?;
+        let new = Baseline::open(self.basis.project, other).await?;
         let first = report.findings.len();
-        report.findings.extend(diff(&old.catalog, &new.catalog, Origins::Independent));
+        compare_baselines(&old, &new, report);
         impact::count(self.call_files, [&old.catalog, &new.catalog], first, report)?;
         self.finish(self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
     }
 
     async fn run_server(&self, server: &Server, work: Work<'_>, report: &mut Report) -> Result<()> {
-        let mut baseline = self.baseline(server.name.as_deref(), report)?;
+        let mut baseline = self.baseline(server.name.as_deref(), report).await?;
         baseline.mask(&server.secrets);
-        let server = &self.with_deciding_revision(server, report);
-        let origins = if server.options.revision.is_none() {
-            Origins::AskedForSameRevision
-        } else {
-            Origins::AskedForChosenRevision
-        };
+        let server = self.with_deciding_revision(server, report);
         let compare = async |session: &mut Session<'_>| {
-            let (live, warnings) = Catalog::observe(session, Some(&baseline.catalog)).await?;
-            warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
             let first = report.findings.len();
-            report.findings.extend(diff(&baseline.catalog, &live, origins));
-            impact::count(self.call_files, [&baseline.catalog, &live], first, report)?;
-            match work {
-                Work::Nothing => Ok(()),
-                Work::Confirm(allowed) => confirm(session, &live, allowed, &mut report.findings[first..]).await,
-                Work::Replay => replay(session, &baseline, &live, report).await,
-            }
+            let live = compare(session, &baseline, work, report).await?;
+            impact::count(self.call_files, [&baseline.catalog, &live], first, report)
         };
         server.with_session(baseline.catalog.revision.as_deref(), compare).await
     }
@@ -153,16 +119,13 @@ impl<'a> Gate<'a> {
     }
 
     /// The baseline that decides. How the branch's differs from the base's goes into the report.
-    fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
+    async fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
         let path = self.path_in(self.basis.authority(), server);
         report.places.baselines.insert(server.map(str::to_owned), files::display(&path));
-        let baseline = Baseline::load(&self.basis.authority().source, &path)?;
-        if baseline.catalog.is_empty() && baseline.exchanges.is_empty() {
-            return Err(Error::new(format!("{} is empty, so there is nothing to check", files::display(&path)))
-                .next("record it again"));
-        }
+        let baseline = Baseline::open(self.basis.authority(), &path).await?;
+        baseline.ensure_not_empty(&path)?;
         let Some(other) = self.basis.other() else { return Ok(baseline) };
-        let other = Baseline::load_if_present(&other.source, &self.path_in(other, server)).ok().flatten();
+        let other = Baseline::open(other, &self.path_in(other, server)).await.ok();
         if !other.as_ref().is_some_and(|other| other.says_the_same_as(&baseline)) {
             self.basis.note_branch_change(&format!("the baseline {}", files::display(&path)), report);
         }
@@ -183,7 +146,15 @@ impl<'a> Gate<'a> {
                 let servers = settings.server.iter().chain(settings.servers.values());
                 servers
                     .map(|server| {
-                        (&server.command, &server.args, &server.url, &server.cwd, &server.env, &server.oauth.issuer)
+                        (
+                            &server.command,
+                            &server.args,
+                            &server.url,
+                            &server.from,
+                            &server.cwd,
+                            &server.env,
+                            &server.oauth.issuer,
+                        )
                     })
                     .collect::<Vec<_>>()
             });
@@ -195,6 +166,7 @@ impl<'a> Gate<'a> {
                 .map(|settings| (settings.diff.treat_additive_as_warning, settings.diff.treat_non_breaking_as_warning));
             for (differs, what) in [
                 (ours.diff.accept != theirs.diff.accept, "the waivers in [diff] accept"),
+                (ours.registry.url != theirs.registry.url, "the registry"),
                 (ours.rules != theirs.rules, "the grades in [rules]"),
                 (warnings[0] != warnings[1], "what [diff] treats as a warning"),
             ] {
@@ -206,75 +178,4 @@ impl<'a> Gate<'a> {
         apply_policy(report, &self.basis.authority().settings, is_whole_project);
         impact::keep_for_breaks(report);
     }
-}
-
-/// How the calls of one baseline differ in another.
-fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
-    let changes =
-        old.exchanges.iter().flat_map(|before| match new.exchanges.iter().find(|after| after.is_same_call(before)) {
-            Some(after) => before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged()),
-            None => vec![before.finding(
-                &rules::REPLY_VALUES_CHANGED,
-                "$",
-                format!("The call {} is no longer recorded", before.id),
-                Vec::new(),
-            )],
-        });
-    changes.collect()
-}
-
-async fn replay(session: &mut Session<'_>, baseline: &Baseline, live: &Catalog, report: &mut Report) -> Result<()> {
-    let is_abridged = baseline.catalog.is_abridged();
-    let mut failures: Vec<Error> = Vec::new();
-    for exchange in &baseline.exchanges {
-        // A server that is dead or stuck would cost a whole timeout for each call that is left.
-        const MAX_FAILURES: usize = 3;
-        let findings = match live.entry(&exchange.call().subject) {
-            Err(_) => Some(vec![exchange.tool_gone()]),
-            Ok(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
-            Ok(tool) => match exchange.replay(session, tool).await {
-                Ok(reply) => Some(exchange.judge(&reply, tool, is_abridged)),
-                Err(error) => {
-                    failures.push(error);
-                    None
-                }
-            },
-        };
-        report.calls.push(exchange.to_call(session.server.name.clone(), findings.is_some()));
-        report.findings.extend(findings.into_iter().flatten());
-    }
-    report.errors.extend(failures);
-    Ok(())
-}
-
-async fn confirm(
-    session: &mut Session<'_>,
-    live: &Catalog,
-    consent: Consent<'_>,
-    findings: &mut [Finding],
-) -> Result<()> {
-    consent.check(&live.tools)?;
-    let is_sendable = |finding: &&mut Finding| {
-        finding.class == Class::Breaking && finding.side == Side::Input && finding.subject.kind == SubjectKind::Tool
-    };
-    for finding in findings.iter_mut().filter(is_sendable) {
-        let (Some(witness), Ok(tool)) = (&finding.witness, live.tool(&finding.subject.name)) else {
-            continue;
-        };
-        if !consent.covers(tool) {
-            let flag = shell_words::quote(&finding.subject.name);
-            finding.confirmation =
-                Some(Confirmation::Skipped(format!("the tool may write; --allow-tool {flag} would send it")));
-            continue;
-        }
-        let reply = expectation(session.call_tool(tool, witness).await?);
-        finding.confirmation = Some(match is_error(&reply) {
-            true => Confirmation::Refused(text::clip(
-                &error_message(&reply).split_whitespace().collect::<Vec<_>>().join(" "),
-                400,
-            )),
-            false => Confirmation::Accepted,
-        });
-    }
-    Ok(())
 }

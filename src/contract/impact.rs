@@ -11,10 +11,10 @@ use crate::error::{Error, Result};
 use crate::project::files;
 use crate::report::{Class, Finding, Notice, Report, Side, Subject, SubjectKind};
 use crate::trace::calls::{self, Call};
-use crate::trace::normalize::is_masked;
+use crate::trace::redact::is_masked;
 
 /// Holds calls against the findings from two catalogs.
-pub(crate) struct Blame<'a> {
+pub(super) struct Blame<'a> {
     catalogs: [&'a Catalog; 2],
     findings: &'a [Finding],
     /// The numbers of the findings about each subject. Under `None` are those that can concern any.
@@ -23,7 +23,7 @@ pub(crate) struct Blame<'a> {
 }
 
 impl<'a> Blame<'a> {
-    pub(crate) fn new(catalogs: [&'a Catalog; 2], findings: &'a [Finding]) -> Self {
+    pub(super) fn new(catalogs: [&'a Catalog; 2], findings: &'a [Finding]) -> Self {
         let mut by_subject = BTreeMap::<_, Vec<_>>::new();
         for (number, Finding { subject, .. }) in findings.iter().enumerate() {
             let is_wide = matches!(subject.kind, SubjectKind::Server | SubjectKind::ResourceTemplate);
@@ -33,7 +33,7 @@ impl<'a> Blame<'a> {
     }
 
     /// The numbers of the findings that would break `call`.
-    pub(crate) fn of(&mut self, call: &Call) -> Vec<usize> {
+    pub(super) fn of(&mut self, call: &Call) -> Vec<usize> {
         let [own, wide] =
             [Some(&call.subject), None].map(|key| self.by_subject.get(&key).map_or(&[][..], Vec::as_slice));
         let change = |number: usize| {

@@ -2,7 +2,9 @@
 
 mod baseline;
 mod catalog;
+mod comparison;
 mod coverage;
+pub(crate) mod deploy;
 mod diff;
 mod exchange;
 mod explore;
@@ -10,18 +12,21 @@ mod gate;
 mod impact;
 pub(crate) mod lint;
 mod mock;
+pub(crate) mod pin;
 mod policy;
 mod record;
+pub(crate) mod releases;
 mod reply;
 pub(crate) mod rules;
 
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::catalog::{Catalog, name_of};
+pub(crate) use self::comparison::{Work, compare};
 pub(crate) use self::coverage::Coverage;
 pub(crate) use self::exchange::MatchMode;
 pub(crate) use self::explore::{Exploration, Explorer};
-pub(crate) use self::gate::{Gate, Work};
+pub(crate) use self::gate::Gate;
 pub(crate) use self::mock::Mock;
 pub(crate) use self::policy::{apply_policy, check_policy};
-pub(crate) use self::record::Recorder;
+pub(crate) use self::record::{Recorder, Recording};
 pub(crate) use self::reply::{expectation, is_error};

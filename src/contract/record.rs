@@ -60,6 +60,11 @@ impl<'a, 's> Recorder<'a, 's> {
         &self.baseline.catalog
     }
 
+    /// Leaves the exchanges that were there already as they are, so that nothing is called.
+    pub(super) fn without_calls(self) -> Self {
+        Self { fresh: self.baseline.exchanges.iter().map(|exchange| exchange.id.clone()).collect(), ..self }
+    }
+
     /// Makes a call and records the exchange, in place of any with the same arguments.
     pub(crate) async fn call(&mut self, call: &calls::Call, match_mode: Option<MatchMode>) -> Result<Value> {
         let mut exchange = self.exchange(call).await?;

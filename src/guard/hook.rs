@@ -167,7 +167,7 @@ fi
             _ if rest.is_empty() => (SHEBANG.to_owned(), ""),
             _ => (String::new(), rest.as_str()),
         };
-        files::write(&self.path, &format!("{first}{}{after}", self.block()))?;
+        files::write(&self.path, format!("{first}{}{after}", self.block()))?;
         make_executable(&self.path)
     }
 

@@ -81,6 +81,6 @@ pub(crate) fn write(project: &Project, settings: &str) -> Result<Vec<PathBuf>> {
     }
     let end = if ignored.contains("\r\n") { "\r\n" } else { "\n" };
     let gap = if ignored.is_empty() || ignored.ends_with('\n') { "" } else { end };
-    files::write(&ignore_file, &format!("{ignored}{gap}{}{end}", missing.join(end)))?;
+    files::write(&ignore_file, format!("{ignored}{gap}{}{end}", missing.join(end)))?;
     Ok(vec![path, ignore_file])
 }

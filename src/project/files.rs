@@ -5,10 +5,11 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 
-const MAX_BYTES: u64 = 512 << 20;
+pub(crate) const MAX_BYTES: u64 = 512 << 20;
 
 /// `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -29,7 +30,7 @@ pub(crate) fn read_all(source: impl Read) -> io::Result<Vec<u8>> {
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-fn too_large() -> io::Error {
+pub(crate) fn too_large() -> io::Error {
     io::Error::other(format!("it is over the limit of {} MiB", MAX_BYTES >> 20))
 }
 
@@ -53,12 +54,12 @@ pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
 }
 
 /// Replaces a file in one step, so that a crash leaves the old one or the new one.
-pub(crate) fn write(path: &Path, contents: &str) -> Result<()> {
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             // A device or a pipe, such as /dev/stdout, must not be replaced.
-            return fs::write(path, contents);
+            return fs::write(path, &contents);
         }
         // A link keeps pointing at the file, and the file keeps its permissions.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
@@ -68,11 +69,40 @@ pub(crate) fn write(path: &Path, contents: &str) -> Result<()> {
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }
-        file.write_all(contents.as_bytes())?;
+        file.write_all(contents.as_ref())?;
         file.as_file().sync_all()?;
         file.persist(&path).map(drop).map_err(|failed| failed.error)
     };
     attempt().map_err(|cause| Error::new(format!("{} cannot be written: {cause}", display(path))))
+}
+
+/// Any text as the name of a file, and no two texts as the same. A plain one stays as it is.
+pub(crate) fn safe_name(text: &str) -> String {
+    const LONGEST: usize = 64;
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric() && !"_-.".contains(character));
+    let plain = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let plain = plain.trim_start_matches(['.', '-']);
+    match plain == text && (1..=LONGEST).contains(&text.len()) {
+        true => text.to_owned(),
+        false => format!("{plain:.LONGEST$}-{:.12x}", Sha256::digest(text)),
+    }
+}
+
+/// The files and folders under `root`, in order, less those that are ignored, installed or built.
+pub(crate) fn walk(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+    const MAX_ENTRIES: usize = 200_000;
+    const GENERATED: [&str; 9] =
+        [".git", "node_modules", ".next", "__pycache__", "site-packages", ".venv", "venv", ".trapline", ".tox"];
+    let is_kept = |entry: &ignore::DirEntry| {
+        let is_output = entry.depth() == 1
+            && matches!(entry.file_name().to_str(), Some("dist" | "build" | "target" | "coverage" | "out"));
+        !is_output && !GENERATED.iter().any(|name| entry.file_name() == *name)
+    };
+    // Outside a repository, a .gitignore further up is somebody else's.
+    let is_in_git = root.ancestors().any(|folder| folder.join(".git").exists());
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.hidden(false).parents(is_in_git).require_git(is_in_git).filter_entry(is_kept).sort_by_file_name(Ord::cmp);
+    walk.build().flatten().take(MAX_ENTRIES)
 }
 
 /// A path as the user would type it here.

@@ -1,7 +1,7 @@
 //! The user's project: its settings, its files and the servers that it names.
 
 mod basis;
-mod client_files;
+pub(crate) mod client_files;
 pub(crate) mod command;
 mod consent;
 pub(crate) mod files;
@@ -23,11 +23,13 @@ use self::git::Commit;
 pub(crate) use self::secrets::Secrets;
 pub(crate) use self::servers::{Server, ServerFlags, expand, is_on_path};
 pub(crate) use self::session::Session;
-use self::settings::Settings;
+use self::settings::{ServerSettings, Settings};
 use crate::error::{Error, Result};
 
 pub(crate) const SETTINGS_FILE: &str = "trapline.toml";
 pub(crate) const REGRESSGUARD_SETTINGS: &str = ".regressguard/config.json";
+/// What stands in front of `NAME@REF` in place of a baseline's path.
+pub(crate) const REGISTRY_SCHEME: &str = "registry:";
 const STATE_FOLDER: &str = ".trapline";
 const TRIP_TEST_SETTINGS_FILE: &str = "trip-test.toml";
 const TRIP_TEST_BASELINE: &str = "snapshot.trip-test.json";
@@ -106,6 +108,8 @@ pub(crate) struct Project {
     pub(crate) settings: Settings,
     /// Keys in the settings that mean nothing.
     pub(crate) warnings: Vec<String>,
+    /// `--registry`, which beats the settings.
+    pub(crate) registry_flag: Option<String>,
     /// Whether the settings file was named on the command line.
     is_explicit: bool,
 }
@@ -127,7 +131,17 @@ impl Project {
 
     /// The same project as it was at a commit.
     pub(crate) fn at(&self, commit: Commit) -> Result<Self> {
-        Self::load_from(Source::Commit(commit), self.is_explicit.then_some(&self.settings_file), usize::MAX)
+        self.again(Source::Commit(commit))
+    }
+
+    /// The same project, with its settings as they are now.
+    pub(crate) fn reloaded(&self) -> Result<Self> {
+        self.again(Source::WorkTree)
+    }
+
+    fn again(&self, source: Source) -> Result<Self> {
+        let project = Self::load_from(source, self.is_explicit.then_some(&self.settings_file), usize::MAX)?;
+        Ok(Self { registry_flag: self.registry_flag.clone(), ..project })
     }
 
     fn load_from(source: Source, config: Option<&Path>, levels: usize) -> Result<Self> {
@@ -147,6 +161,7 @@ impl Project {
             settings_file: here.join(config.unwrap_or(Path::new(SETTINGS_FILE))),
             settings: Settings::default(),
             warnings: Vec::new(),
+            registry_flag: None,
             is_explicit: config.is_some(),
             root: here,
             source,
@@ -187,25 +202,43 @@ impl Project {
         files::write(&state_folder(&self.root)?.join(name), contents)
     }
 
+    /// Opens a file of local state for appending, or to be locked.
+    pub(crate) fn open_state(&self, name: &str) -> Result<std::fs::File> {
+        let path = state_folder(&self.root)?.join(name);
+        let opened = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        let opened = opened.and_then(|()| std::fs::File::options().create(true).append(true).open(&path));
+        opened.map_err(|cause| Error::new(format!("{} cannot be written: {cause}", files::display(&path))))
+    }
+
     /// The baseline of the server with this name in the settings, or of the only server.
     pub(crate) fn baseline_path(&self, server: Option<&str>) -> PathBuf {
-        let named = server.and_then(|name| Some((name, self.settings.servers.get(name)?)));
+        self.baseline_of(server.and_then(|name| Some((name, self.settings.servers.get(name)?))))
+    }
+
+    pub(crate) fn baseline_of(&self, named: Option<(&str, &ServerSettings)>) -> PathBuf {
         let own = named
             .map(|(_, settings)| settings)
             .or(self.settings.server.as_ref())
             .and_then(|settings| settings.baseline.clone());
-        let is_shared = named.is_none() || (self.settings.servers.len() == 1 && self.settings.server.is_none());
+        let own_servers = self.settings.servers.values().filter(|server| server.from.is_none()).count();
+        let is_shared =
+            named.is_none_or(|(_, it)| it.from.is_none() && own_servers == 1 && self.settings.server.is_none());
         let chosen = own.or_else(|| self.settings.snapshot.baseline.clone().filter(|_| is_shared));
         let comes_from_trip_test = || {
             self.settings_file.ends_with(TRIP_TEST_SETTINGS_FILE)
                 || matches!(self.source.read(&self.root.join(TRIP_TEST_BASELINE)), Ok(Some(_)))
         };
-        self.root.join(chosen.unwrap_or_else(|| match named {
-            Some((name, _)) => format!("contracts/{name}.trapline.json").into(),
+        let path = chosen.unwrap_or_else(|| match named {
+            Some((name, _)) => format!("contracts/{}.trapline.json", files::safe_name(name)).into(),
             None if comes_from_trip_test() => TRIP_TEST_BASELINE.into(),
             None => "contracts/baseline.trapline.json".into(),
-        }))
+        });
+        if is_in_registry(&path) { path } else { self.root.join(path) }
     }
+}
+
+pub(crate) fn is_in_registry(baseline: &Path) -> bool {
+    baseline.to_string_lossy().starts_with(REGISTRY_SCHEME)
 }
 
 /// Makes a project's folder of local state, whose own `.gitignore` keeps all but the baseline out of commits.

@@ -53,6 +53,11 @@ impl Server {
         self.secrets.credentials_only().mask(&self.target.to_string()).into_owned()
     }
 
+    /// What reports, alerts and the history call it.
+    pub(crate) fn title(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.label())
+    }
+
     /// Has these masked as well, in its log too.
     pub(crate) fn with_secrets(mut self, more: &Secrets) -> Self {
         self.secrets.extend(more);
@@ -104,8 +109,7 @@ impl Project {
         let all = unnamed
             .map(|server| (None, server))
             .chain(self.settings.servers.iter().map(|(name, server)| (Some(name), server)));
-        let servers: Vec<_> =
-            all.map(|(name, server)| build(name, server, &self.root, flags)).collect::<Result<_>>()?;
+        let servers: Vec<_> = all.map(|(name, server)| self.configured(name, server, flags)).collect::<Result<_>>()?;
         if servers.is_empty() {
             let known: Vec<_> = self.client_servers().0.into_keys().collect();
             let names =
@@ -117,9 +121,15 @@ impl Project {
         Ok(servers)
     }
 
-    /// For the commands that work on exactly one server.
+    /// For the commands that work on exactly one server. The project's own goes before those that it has pinned.
     pub(crate) fn server(&self, flags: &ServerFlags) -> Result<Server> {
-        <[Server; 1]>::try_from(self.servers(flags)?).map(|[only]| only).map_err(|_| {
+        let mut servers = self.servers(flags)?;
+        let is_own =
+            |server: &Server| server.name.as_ref().is_none_or(|name| self.settings.servers[name].from.is_none());
+        if servers.iter().any(is_own) {
+            servers.retain(is_own);
+        }
+        <[Server; 1]>::try_from(servers).map(|[only]| only).map_err(|_| {
             let names: Vec<_> = self.settings.servers.keys().map(String::as_str).collect();
             Error::new("the settings name several servers")
                 .next(format!("choose one with --server: {}", names.join(", ")))
@@ -131,15 +141,29 @@ impl Project {
         build(None, server, folder, flags)
     }
 
+    pub(crate) fn configured(
+        &self,
+        name: Option<&String>,
+        server: &ServerSettings,
+        flags: &ServerFlags,
+    ) -> Result<Server> {
+        match name.zip(server.from.as_ref()) {
+            Some((key, from)) => {
+                self.pinned(key, from, server).and_then(|(it, folder)| build(name, &it, &folder, flags))
+            }
+            None => build(name, server, &self.root, flags),
+        }
+    }
+
     fn given_server(&self, given: &str, flags: &ServerFlags) -> Result<Server> {
         if let Some((name, server)) = self.settings.servers.get_key_value(given) {
-            return build(Some(name), server, &self.root, flags);
+            return self.configured(Some(name), server, flags);
         }
         let is_url =
             given.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
         let (mut known, mut unreadable) = self.client_servers();
-        if let Some((server, folder)) = known.remove(given) {
-            return build(None, &server?, &folder, flags);
+        if let Some(entry) = known.remove(given) {
+            return build(None, &entry.settings?, &entry.folder, flags);
         }
         if !is_url && !given.contains(|c: char| c.is_whitespace() || "/\\;&|$".contains(c)) && !is_on_path(given) {
             let names = self.settings.servers.keys().chain(known.keys()).map(String::as_str);

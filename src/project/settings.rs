@@ -11,6 +11,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_ignored::Path;
+use toml_edit::DocumentMut;
 use trapline_mcp::Answers;
 
 use super::files;
@@ -31,6 +32,30 @@ pub(crate) struct Settings {
     pub(crate) app: AppSettings,
     pub(crate) tests: TestSettings,
     pub(crate) mcp: McpSettings,
+    pub(crate) registry: RegistrySettings,
+    pub(crate) watch: WatchSettings,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct RegistrySettings {
+    pub(crate) url: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct WatchSettings {
+    pub(crate) interval: Option<Text>,
+    pub(crate) webhook: Option<String>,
+    pub(crate) webhook_format: WebhookFormat,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum WebhookFormat {
+    #[default]
+    Json,
+    Slack,
 }
 
 /// Also the shape of an entry in a client's `.mcp.json`.
@@ -41,6 +66,8 @@ pub(crate) struct ServerSettings {
     /// With these, `command` is a program rather than a line for the shell.
     pub(crate) args: Option<Vec<String>>,
     pub(crate) url: Option<String>,
+    /// A client's file that has a server of the same name, in place of `command` or `url`.
+    pub(crate) from: Option<String>,
     pub(crate) headers: BTreeMap<String, Text>,
     pub(crate) env: BTreeMap<String, Text>,
     pub(crate) cwd: Option<String>,
@@ -165,6 +192,22 @@ impl Settings {
         }
         Ok((settings, warnings))
     }
+}
+
+impl super::Project {
+    /// All that `edit` does not touch stays as it is. `misfit` says what is wrong if it gives `None`.
+    pub(super) fn edit_settings(&self, misfit: &str, edit: impl FnOnce(&mut DocumentMut) -> Option<()>) -> Result<()> {
+        let text = edited(&self.source.read(&self.settings_file)?.unwrap_or_default(), edit);
+        let text = text.ok_or_else(|| Error::new(format!("{}: {misfit}", files::display(&self.settings_file))))?;
+        files::write(&self.settings_file, text)
+    }
+}
+
+pub(super) fn edited(text: &str, edit: impl FnOnce(&mut DocumentMut) -> Option<()>) -> Option<String> {
+    let mut document = text.parse().ok()?;
+    edit(&mut document)?;
+    let edited = document.to_string().replace("\r\n", "\n");
+    Some(if text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
 }
 
 fn unknown_key(path: &Path<'_>) -> String {

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
+use super::Project;
 use super::settings::Text;
-use super::{Project, files};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub(crate) struct Waiver {
@@ -41,16 +41,11 @@ impl Waiver {
 impl Project {
     /// Writes waivers into the settings, in place of any with the same ids. All else stays as it is.
     pub(crate) fn add_waivers(&self, waivers: &[Waiver]) -> Result<()> {
-        let text = self.source.read(&self.settings_file)?.unwrap_or_default();
-        let edited = with_waivers(&text, waivers).ok_or_else(|| {
-            Error::new(format!("[diff] accept in {} is not a list", files::display(&self.settings_file)))
-        })?;
-        files::write(&self.settings_file, &edited)
+        self.edit_settings("[diff] accept is not a list", |document| add(document, waivers))
     }
 }
 
-fn with_waivers(text: &str, waivers: &[Waiver]) -> Option<String> {
-    let mut document: DocumentMut = text.parse().ok()?;
+fn add(document: &mut DocumentMut, waivers: &[Waiver]) -> Option<()> {
     let diff = document.entry("diff").or_insert(Item::Table(Table::new())).as_table_like_mut()?;
     let accepted = diff.entry("accept").or_insert(Item::Value(Value::Array(Array::new())));
     for waiver in waivers {
@@ -79,8 +74,7 @@ fn with_waivers(text: &str, waivers: &[Waiver]) -> Option<String> {
             }
         }
     }
-    let edited = document.to_string().replace("\r\n", "\n");
-    Some(if text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
+    Some(())
 }
 
 /// A comment after the last entry is held by the list, and must stay with that entry.
@@ -100,7 +94,8 @@ mod tests {
     use super::*;
 
     fn add(text: &str, id: &str) -> String {
-        with_waivers(text, &[Waiver { id: id.into(), reason: "new".into(), until: None }]).unwrap()
+        let waivers = [Waiver { id: id.into(), reason: "new".into(), until: None }];
+        crate::project::settings::edited(text, |document| super::add(document, &waivers)).unwrap()
     }
 
     #[test]

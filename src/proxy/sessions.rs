@@ -4,7 +4,6 @@
 //! id at once: no message is rewritten, so the second goes to a further process.
 
 use std::convert::Infallible;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use axum::Router;
@@ -150,8 +149,7 @@ impl Sessions {
         }
         let (tree, pipes) = start(&self.server)?;
         let process = Arc::new(Process {
-            session: opens_session
-                .then(|| [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat()),
+            session: opens_session.then(crate::random::token),
             stdin: pipes.stdin.into(),
             streams: Mutex::default(),
             conversation: self.tap.conversation(),

@@ -11,11 +11,9 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 use trapline_schema::Selector;
 
-use crate::project::reply::edit_json_text;
-use crate::project::secrets::MARK;
 use crate::project::{Secrets, files};
 use crate::trace::calls::Call;
-use crate::trace::normalize::redact_credentials;
+use crate::trace::redact::redact;
 use crate::trace::{DROPPED, Event, FROM_PROXY, Kind};
 
 const MAX_LINE: usize = 64 << 20;
@@ -165,11 +163,7 @@ impl Writer {
         }
         let (mut params, mut secrets) = (call.params(), self.secrets.clone());
         secrets.extend(credentials);
-        for value in [&mut params, &mut data] {
-            redact(value, &self.redactions, &mut secrets);
-            redact_credentials(value, &mut secrets);
-        }
-        [&mut params, &mut data].into_iter().for_each(|value| secrets.mask_json(value));
+        redact(&mut [&mut params, &mut data], &self.redactions, secrets);
 
         // Several proxies may append to one file.
         let id = format!("request-{}-{}", std::process::id(), self.events);
@@ -226,24 +220,4 @@ fn open(path: &Path) -> io::Result<File> {
         file.write_all(if last == *b"\n" { b"" } else { b"\n" })?;
     }
     Ok(file)
-}
-
-/// A path starts at a message's part, at its arguments, or at the JSON in a reply.
-fn redact(value: &mut Value, paths: &[Selector], secrets: &mut Secrets) {
-    let places: Vec<_> = paths.iter().flat_map(|path| path.select(value)).map(|(place, _)| place).collect();
-    for place in places {
-        if let Some(found) = place.get_mut(value) {
-            secrets.add_secret("value", &std::mem::replace(found, format!("{MARK}value]").into()));
-        }
-    }
-    for (key, inner) in value.as_object_mut().into_iter().flatten().filter(|_| !paths.is_empty()) {
-        match key.as_str() {
-            "arguments" | "structuredContent" | "resource" | "content" | "contents" | "messages" => match inner {
-                Value::Array(blocks) => blocks.iter_mut().for_each(|block| redact(block, paths, secrets)),
-                _ => redact(inner, paths, secrets),
-            },
-            "text" => edit_json_text(inner, |json| redact(json, paths, secrets)),
-            _ => {}
-        }
-    }
 }

@@ -104,12 +104,17 @@ fn evidence(finding: &Finding) -> Vec<String> {
         ("Accepted", finding.accepted.as_ref().map(|accepted| line(&accepted.in_words()))),
         (
             "If it is meant",
-            (finding.breaks() && finding.can_be_waived()).then(|| format!("trapline accept {}", finding.id)),
+            (finding.breaks() && finding.can_be_waived() && finding.consumers.is_empty())
+                .then(|| format!("trapline accept {}", finding.id)),
         ),
     ];
     let changes = finding.diff.iter().take(DIFF_LINES).map(|change| {
         let [old, new] = [&change.old, &change.new].map(|side| side.as_ref().map_or("nothing".to_owned(), value));
         format!("{}: {old} -> {new}", line(&change.path))
     });
-    changes.chain(labelled.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", text?)))).collect()
+    let consumers = finding.consumers.iter().map(|used| format!("Breaks: {}", clip(&used.in_words(), VALUE_WIDTH)));
+    changes
+        .chain(consumers)
+        .chain(labelled.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", text?))))
+        .collect()
 }

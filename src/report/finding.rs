@@ -106,6 +106,9 @@ pub(crate) struct Finding {
     pub(crate) affected_calls: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) affected_call: Option<Value>,
+    /// For `can-i-deploy`, those whom it would break.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) consumers: Vec<ConsumerUse>,
     /// The change to a schema that it stands for.
     #[serde(skip)]
     pub(crate) change: Option<trapline_schema::Change>,
@@ -127,6 +130,14 @@ pub(crate) struct Finding {
     /// Callers can now do something that they could not, which calls for a minor version.
     #[serde(skip)]
     pub(crate) extends: bool,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct ConsumerUse {
+    pub(crate) consumer: String,
+    /// How many of its recorded calls, and the parameters of one.
+    pub(crate) calls: u64,
+    pub(crate) call: Value,
 }
 
 /// Where in the user's files a finding belongs.
@@ -199,6 +210,7 @@ impl Finding {
             accepted: None,
             affected_calls: None,
             affected_call: None,
+            consumers: Vec::new(),
             change: None,
             exchange: None,
             suite: None,
@@ -224,7 +236,7 @@ impl Finding {
     }
 
     /// Whether it is about a contract, whose rules can be regraded and whose findings accepted.
-    pub(super) fn can_be_waived(&self) -> bool {
+    pub(crate) fn can_be_waived(&self) -> bool {
         matches!(self.origin, Origin::Contract | Origin::Replay | Origin::Lint) && self.suite.is_none()
     }
 
@@ -232,7 +244,7 @@ impl Finding {
         self.class == Class::Breaking && self.accepted.is_none()
     }
 
-    pub(super) fn fails(&self, level: FailOn) -> bool {
+    pub(crate) fn fails(&self, level: FailOn) -> bool {
         let is_enough = match level {
             FailOn::Breaking => false,
             FailOn::Warning => self.is_warning,
@@ -301,6 +313,15 @@ impl SubjectKind {
 impl From<trapline_schema::Difference<'_>> for ValueChange {
     fn from(difference: trapline_schema::Difference<'_>) -> Self {
         Self { path: difference.path.to_string(), old: difference.old.cloned(), new: difference.new.cloned() }
+    }
+}
+
+impl ConsumerUse {
+    /// As in `billing, in 3 calls such as search {"q":"a"}`.
+    pub(super) fn in_words(&self) -> String {
+        let name = self.call["name"].as_str().or(self.call["uri"].as_str()).unwrap_or_default();
+        let arguments = self.call.get("arguments").map_or(String::new(), |arguments| format!(" {arguments}"));
+        format!("{}, in {} such as {name}{arguments}", self.consumer, super::text::counted(self.calls as usize, "call"))
     }
 }
 

@@ -35,6 +35,16 @@ pub(crate) struct Diff<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
+pub(crate) struct Deploy<'a> {
+    can_deploy: bool,
+    /// As NAME@VERSION.
+    compared_with: Option<&'a str>,
+    consumers: &'a [String],
+    #[serde(flatten)]
+    diff: Diff<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Check<'a> {
     #[schemars(extend("enum" = ["pass", "warning", "critical", "error"]))]
     status: &'static str,
@@ -151,6 +161,16 @@ enum About<'a> {
 pub(super) fn render(report: &Report) -> String {
     match report.layout {
         Layout::Diff | Layout::Recording => document(report, diff(report)),
+        Layout::Deploy => {
+            let deployment = report.deployment.as_ref();
+            let body = Deploy {
+                can_deploy: report.verdict(report.fail_on) == Verdict::Passed,
+                compared_with: deployment.map(|deployment| &*deployment.compared_with),
+                consumers: deployment.map_or(&[], |deployment| &deployment.consumers),
+                diff: diff(report),
+            };
+            document(report, body)
+        }
         Layout::Check | Layout::Replay => document(report, check(report)),
         Layout::Test | Layout::Parity => document(report, suites(report)),
         Layout::Lint => document(report, lint(report)),

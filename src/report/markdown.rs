@@ -45,6 +45,7 @@ pub(super) fn render(report: &Report, in_full: bool) -> String {
             let _ = writeln!(page.head, "## {}", title.map_or("Differences", |(_, title)| title));
             vec![("Values", report.findings.iter().filter(|_| report.layout == Layout::Values).collect())]
         }
+        Layout::Recording => vec![("Breaking", breaking), ("Added", added), ("Changed", changed)],
         Layout::Check if !report.has_contract => {
             let _ = writeln!(page.head, "## Check\n\nVerdict: **{}**.", report.overall_verdict());
             Vec::new()
@@ -59,7 +60,7 @@ pub(super) fn render(report: &Report, in_full: bool) -> String {
             vec![("Breaking", breaking), ("Added", added), ("Changed", changed)]
         }
     };
-    let has_verdict = page.head.contains("Verdict");
+    let has_verdict = page.head.contains("Verdict") || report.layout == Layout::Recording;
     page.head += match (report.verdict(report.fail_on), report.verdict(FailOn::Breaking)) {
         (Verdict::Failed, Verdict::Passed) => "\n**Failed**: nothing broke, but `--fail-on` fails on what was found.\n",
         _ if has_verdict => "",
@@ -177,6 +178,7 @@ fn entry(finding: &Finding) -> String {
             .then(|| "Undecided: neither proved safe nor shown to break".to_owned()),
     );
     lines.extend(finding.affected().map(|calls| format!("Recorded calls broken: {}", prose(&calls))));
+    lines.extend(finding.consumers.iter().map(|used| format!("Breaks {}", prose(&used.in_words()))));
     lines.extend(finding.confirmation.iter().map(|confirmation| format!("Live: {}", prose(&confirmation.in_words()))));
     lines.extend(finding.hint.iter().map(|hint| format!("Hint: {}", prose(hint))));
     lines.extend(finding.accepted.iter().map(|accepted| format!("Reason: {}", prose(&accepted.in_words()))));

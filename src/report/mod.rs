@@ -8,6 +8,7 @@ mod guard;
 pub(crate) mod json;
 mod junit;
 mod markdown;
+mod parts;
 mod pretty;
 mod sarif;
 pub(crate) mod text;
@@ -18,9 +19,11 @@ use std::path::PathBuf;
 
 pub(crate) use self::cases::{Call, Status, Test};
 pub(crate) use self::finding::{
-    Acceptance, Class, Confirmation, Finding, Kind, Location, Origin, Proof, Side, Subject, SubjectKind, ValueChange,
+    Acceptance, Class, Confirmation, ConsumerUse, Finding, Kind, Location, Origin, Proof, Side, Subject, SubjectKind,
+    ValueChange,
 };
 pub(crate) use self::guard::{FieldAction, FieldChange, GuardDetail, GuardSummary, TestTotals};
+pub(crate) use self::parts::{Part, Scope};
 pub(crate) use self::pretty::diff_lines;
 use crate::error::Error;
 
@@ -46,6 +49,7 @@ pub(crate) enum FailOn {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Layout {
     Diff,
+    Deploy,
     Check,
     Lint,
     Test,
@@ -75,6 +79,8 @@ pub(crate) struct Report {
     /// Whether a contract was among what `check` had to look at.
     pub(crate) has_contract: bool,
     pub(crate) guard: Option<GuardSummary>,
+    pub(crate) deployment: Option<Deployment>,
+    pub(crate) parts: Vec<Part>,
     /// Whether the pretty form is the short one of the git hook.
     pub(crate) is_compact: bool,
     /// Each tool's name and estimated size in tokens.
@@ -82,6 +88,12 @@ pub(crate) struct Report {
     /// Warnings about the run rather than about the server.
     pub(crate) notices: Vec<Notice>,
     pub(crate) errors: Vec<Error>,
+}
+
+/// What `can-i-deploy` held a candidate against.
+pub(crate) struct Deployment {
+    pub(crate) compared_with: String,
+    pub(crate) consumers: Vec<String>,
 }
 
 /// For the forms that want a file for everything, named from the top of the repository.
@@ -112,6 +124,8 @@ impl Report {
             tests: Vec::new(),
             has_contract: false,
             guard: None,
+            deployment: None,
+            parts: Vec::new(),
             is_compact: false,
             sizes: Vec::new(),
             notices: Vec::new(),
@@ -135,6 +149,10 @@ impl Report {
         }
     }
 
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        json::render(self).parse().unwrap_or_default()
+    }
+
     pub(crate) fn verdict(&self, fail_on: FailOn) -> Verdict {
         if self.findings.iter().any(|finding| finding.fails(fail_on)) {
             Verdict::Failed
@@ -147,8 +165,16 @@ impl Report {
         }
     }
 
+    /// For a layout that has no place for recorded calls.
+    pub(crate) fn list_replies_as_changes(&mut self) {
+        self.calls.clear();
+        for finding in self.findings.iter_mut().filter(|finding| finding.origin == Origin::Replay) {
+            finding.origin = Origin::Contract;
+        }
+    }
+
     /// The findings that nobody has accepted.
-    fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+    pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.accepted.is_none())
     }
 
@@ -182,7 +208,7 @@ impl Report {
     }
 
     /// An accepted break is still a break to those who depend on the server.
-    fn suggested_bump(&self) -> &'static str {
+    pub(crate) fn suggested_bump(&self) -> &'static str {
         let has = |class| self.findings.iter().any(|finding| finding.class == class && finding.can_be_waived());
         match () {
             () if has(Class::Breaking) => "major",

@@ -13,7 +13,7 @@ use super::runner::{Runs, all_outputs};
 use crate::error::Result;
 use crate::project::{Secrets, files};
 use crate::report::{Status, text};
-use crate::trace::normalize::redact_credentials;
+use crate::trace::redact::redact_credentials;
 use crate::trace::{Event, Kind};
 
 pub(super) fn write(folder: &Path, suite: &Suite, runs: &Runs, secrets: &Secrets) -> Result<()> {
@@ -32,9 +32,9 @@ pub(super) fn write(folder: &Path, suite: &Suite, runs: &Runs, secrets: &Secrets
     let normalized: String = trace.events.iter().map(|event| event.clone().normalized().to_line()).collect();
     result["evidenceHash"] = format!("sha256:{:x}", Sha256::digest(&normalized)).into();
 
-    files::write(&folder.join("trace.jsonl"), &trace.events.iter().map(Event::to_line).collect::<String>())?;
+    files::write(&folder.join("trace.jsonl"), trace.events.iter().map(Event::to_line).collect::<String>())?;
     files::write(&folder.join("trace.normalized.jsonl"), &normalized)?;
-    files::write(&folder.join("result.json"), &text::json(&result))
+    files::write(&folder.join("result.json"), text::json(&result))
 }
 
 struct Trace {

@@ -225,7 +225,7 @@ pub(crate) async fn run(project: &Project, suites: &[Suite], options: &Options<'
     let mut state = json!({ "schemaVersion": 1, "outputs": outputs });
     runner.secrets.borrow().credentials_only().mask_json(&mut state);
     let state_out = options.state_out.as_ref().filter(|_| report.verdict(FailOn::Breaking) == Verdict::Passed);
-    state_out.map_or(Ok(()), |path| files::write(path, &text::json(&state)))
+    state_out.map_or(Ok(()), |path| files::write(path, text::json(&state)))
 }
 
 /// A run in which every test was left out has checked nothing.

@@ -16,7 +16,8 @@ use crate::error::{Error, Result};
 use crate::project::reply::refusal_to_json;
 use crate::project::{Project, Secrets, Server, ServerFlags, Session, files};
 use crate::report::{Call, Finding, Notice, Report, Side, Subject, SubjectKind};
-use crate::trace::normalize::{find_mask, fits_redacted, normalize, redact_credentials};
+use crate::trace::normalize::normalize;
+use crate::trace::redact::{find_mask, fits_redacted, redact_credentials};
 use crate::trace::{self, Event, Kind};
 
 const READING: [&str; 9] = [

@@ -86,7 +86,7 @@ impl SnapshotFile {
             };
         }
         snapshots.values_mut().for_each(Value::sort_all_objects);
-        files::write(path, &text::json(&Stored { schema_version: SCHEMA_VERSION, snapshots }))
+        files::write(path, text::json(&Stored { schema_version: SCHEMA_VERSION, snapshots }))
     }
 
     /// `earlier` is what the same test has taken so far.

@@ -2,6 +2,7 @@
 
 pub(crate) mod calls;
 pub(crate) mod normalize;
+pub(crate) mod redact;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};

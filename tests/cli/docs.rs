@@ -30,3 +30,13 @@ fn the_page_on_generated_calls_runs() {
 fn the_page_on_traffic_runs() {
     run_page("traffic.md", Sandbox::new());
 }
+
+#[test]
+fn the_page_on_watching_runs() {
+    run_page("watch.md", Sandbox::new());
+}
+
+#[test]
+fn the_page_on_the_registry_runs() {
+    run_page("registry.md", Sandbox::new());
+}

@@ -2,15 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::support::registry::trace;
 use crate::support::{BASELINE, Sandbox, read_only, text, tool};
-
-fn trace(calls: &[(&str, Value)]) -> String {
-    let event = |(name, arguments): &(&str, Value)| {
-        let data = json!({"params": {"name": name, "arguments": arguments}});
-        format!("{}\n", json!({"type": "request", "method": "tools/call", "data": data}))
-    };
-    calls.iter().map(event).collect()
-}
 
 fn exchanges(sandbox: &Sandbox) -> Vec<String> {
     let baseline = sandbox.read_json(BASELINE);

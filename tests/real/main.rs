@@ -15,6 +15,7 @@ mod contracts;
 mod explore;
 mod network;
 mod recipes;
+mod registry;
 mod runners;
 mod suites;
 

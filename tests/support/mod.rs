@@ -4,6 +4,7 @@
 
 pub(crate) mod http_peer;
 pub(crate) mod manual;
+pub(crate) mod registry;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -16,6 +17,8 @@ use tempfile::TempDir;
 
 pub(crate) const TRAPLINE: &str = env!("CARGO_BIN_EXE_trapline");
 pub(crate) const BASELINE: &str = "contracts/baseline.trapline.json";
+
+pub(crate) const OUTPUT: &str = ".trapline/output.txt";
 
 pub(crate) struct Sandbox {
     folder: TempDir,
@@ -101,7 +104,7 @@ impl Sandbox {
             .chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
         for (name, _) in std::env::vars()
-            .filter(|(name, _)| ["TRAPLINE_", "GIT_", "CLICOLOR"].iter().any(|start| name.starts_with(start)))
+            .filter(|(name, _)| ["TRAPLINE_", "AWS_", "GIT_", "CLICOLOR"].iter().any(|start| name.starts_with(start)))
         {
             command.env_remove(name);
         }
@@ -132,6 +135,13 @@ impl Sandbox {
     /// Starts a command with `--listen`, and returns it with its URL.
     pub(crate) fn listen(&self, args: &str) -> (Background, String) {
         Background::serving(self.command(TRAPLINE, &format!("{args} --listen 0")))
+    }
+
+    /// Starts a command that goes on, with all that it prints going to [`OUTPUT`].
+    pub(crate) fn start(&self, args: &str) -> Background {
+        self.write(OUTPUT, "");
+        let output = fs::File::create(self.path(OUTPUT)).unwrap();
+        Background(self.command(TRAPLINE, args).stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap())
     }
 
     pub(crate) fn run_with_input(&self, args: &str, input: &str) -> Run {
@@ -206,6 +216,15 @@ impl Background {
         let mut server = Self(command.stderr(Stdio::null()).spawn().unwrap());
         let url = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         (server, url)
+    }
+}
+
+#[cfg(unix)]
+impl Background {
+    /// Ends it as a service manager would.
+    pub(crate) fn terminate(&mut self) -> Option<i32> {
+        Command::new("kill").arg(self.0.id().to_string()).status().unwrap();
+        self.0.wait().unwrap().code()
     }
 }
 

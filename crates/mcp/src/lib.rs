@@ -49,7 +49,7 @@ pub use target::Target;
 pub use tokens::{Renewal, Tokens};
 #[doc(hidden)]
 pub use transport::{
-    endpoint::http_client,
+    endpoint::{http_client, prepare_tls},
     process::{Pipes, ProcessTree},
     relay::{BodyLines, Bridge, Upstream, one_line},
 };

@@ -64,6 +64,17 @@ impl Client {
         }
     }
 
+    /// Whether the server says in time that any list has changed. Every unread notification is dropped.
+    #[doc(hidden)]
+    pub async fn list_change(&mut self, within: Duration) -> bool {
+        if !self.connection.is_modern() {
+            self.connection.transport.listen().await;
+        }
+        let has_one = |unread: &Unread| unread.kept.iter().any(|(method, ..)| method.ends_with("/list_changed"));
+        self.connection.wait_until(&[], Instant::now() + within, has_one).await;
+        has_one(&std::mem::take(&mut self.connection.unread))
+    }
+
     /// Takes the parameters of all the unread notifications with this method.
     pub fn take_notifications(&mut self, method: &str) -> Vec<Value> {
         std::iter::from_fn(|| self.connection.unread.take(method)).collect()

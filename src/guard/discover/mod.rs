@@ -28,7 +28,6 @@ use self::value::Value;
 use crate::error::Result;
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
-const MAX_FILES: usize = 200_000;
 /// The walk recurses as deep as its own limits allow.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -53,21 +52,7 @@ pub(crate) struct Found {
 
 /// The project's files, less those that are ignored, installed or built.
 pub(super) fn files(root: &Path) -> Vec<String> {
-    const GENERATED: [&str; 9] =
-        [".git", "node_modules", ".next", "__pycache__", "site-packages", ".venv", "venv", ".trapline", ".tox"];
-    let is_kept = |entry: &ignore::DirEntry| {
-        let is_output = entry.depth() == 1
-            && matches!(entry.file_name().to_str(), Some("dist" | "build" | "target" | "coverage" | "out"));
-        !is_output && !GENERATED.iter().any(|name| entry.file_name() == *name)
-    };
-    let walk = ignore::WalkBuilder::new(root)
-        .hidden(false)
-        .parents(false)
-        .require_git(false)
-        .filter_entry(is_kept)
-        .sort_by_file_name(Ord::cmp)
-        .build();
-    let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())).take(MAX_FILES);
+    let files = crate::project::files::walk(root).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))).collect()
 }
 

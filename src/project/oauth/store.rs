@@ -107,7 +107,7 @@ impl Store {
             Error::new("there is no home folder to keep the token in").next("set XDG_STATE_HOME to a folder")
         })?;
         fs::create_dir_all(folder).and_then(|()| restrict(folder, 0o700)).map_err(|cause| unusable(folder, &cause))?;
-        files::write(path, &text::json(grant))?;
+        files::write(path, text::json(grant))?;
         restrict(path, 0o600).map_err(|cause| unusable(path, &cause))
     }
 

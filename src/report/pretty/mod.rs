@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::cases::{Outcome, parity_totals, totals};
 use super::text::{BOLD, DIM, GREEN, RED, YELLOW, clip, counted, line, paint};
 use super::word_diff::{Piece, word_diff};
-use super::{Call, Class, FailOn, Finding, Layout, Notice, Proof, Report, Status, ValueChange, Verdict};
+use super::{Call, Class, Deployment, FailOn, Finding, Layout, Notice, Proof, Report, Status, ValueChange, Verdict};
 
 /// More findings of one kind than this share a line.
 const GROUP_FROM: usize = 3;
@@ -37,7 +37,8 @@ pub(super) fn render(report: &Report, in_full: bool) -> String {
         page.section(YELLOW, "⚠️  NON-BREAKING CHANGES:", non_breaking);
         page.section(GREEN, "✨ ADDITIVE CHANGES:", report.changes(Class::Additive));
     }
-    page.section(DIM, "ACCEPTED:", report.accepted());
+    let heading = if report.layout == Layout::Deploy { "BREAKING, BUT NOT IN USE:" } else { "ACCEPTED:" };
+    page.section(DIM, heading, report.accepted());
     report.call_outcomes().iter().for_each(|outcome| page.call(outcome, report.layout));
     match report.layout {
         Layout::Parity => page.parity(&report.test_outcomes()),
@@ -150,6 +151,7 @@ impl Page {
         if let Some(calls) = finding.affected() {
             note("recorded calls broken:", &calls);
         }
+        finding.consumers.iter().for_each(|used| note("breaks:", &used.in_words()));
         if finding.proof == Some(Proof::Undecided) {
             note("undecided:", "this could be neither proved safe nor shown to break, so it counts as breaking");
         }
@@ -225,6 +227,9 @@ impl Page {
         if report.layout == Layout::Recording {
             return;
         }
+        if report.layout == Layout::Deploy {
+            return self.deployment(report);
+        }
         if report.layout == Layout::Lint {
             let warnings = report.open_findings().filter(|finding| finding.is_warning).count();
             let totals = format!(
@@ -265,6 +270,21 @@ impl Page {
         }
     }
 
+    fn deployment(&mut self, report: &Report) {
+        if let Some(Deployment { compared_with, consumers }) = &report.deployment {
+            self.lines.push(match consumers.is_empty() {
+                true => format!("Compared with {compared_with}. No consumer is on record, so every break counts."),
+                false => format!("Compared with {compared_with}, as used by {}.", consumers.join(", ")),
+            });
+        }
+        let answer = match report.verdict(report.fail_on) {
+            Verdict::Passed => paint(GREEN.bold(), "YES"),
+            Verdict::Failed => paint(RED.bold(), "NO"),
+            Verdict::Unchecked => paint(YELLOW.bold(), "NO") + " (could not check)",
+        };
+        self.lines.push(format!("Can I deploy? {answer}"));
+    }
+
     fn fit(&mut self, text: &str) -> String {
         self.is_abridged |= !self.in_full && text.chars().nth(WIDTH).is_some();
         if self.in_full { line(text) } else { clip(text, WIDTH) }
@@ -277,7 +297,7 @@ fn groups<'a>(findings: &[&'a Finding]) -> Vec<Vec<&'a Finding>> {
     let mut numbers = std::collections::HashMap::new();
     for &finding in findings {
         // A finding that breaks real calls stands alone, in its place.
-        let own = (finding.affected_calls > Some(0)).then_some(&finding.id);
+        let own = (finding.affected_calls > Some(0) || !finding.consumers.is_empty()).then_some(&finding.id);
         let key = (finding.rule, (finding.class == Class::Breaking).then_some(&finding.details), own);
         let number = *numbers.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(number + 1), Vec::new);

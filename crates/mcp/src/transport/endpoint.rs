@@ -138,9 +138,7 @@ impl Endpoint {
 
 /// Follows no redirect. Like [`ProcessTree`](crate::ProcessTree), it is for the `trapline` binary alone.
 pub fn http_client(url: &Url) -> Result<reqwest::Client, Error> {
-    // Fails only if the program has chosen a provider already.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds everywhere")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    prepare_tls();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("trapline/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none());
@@ -157,6 +155,13 @@ pub fn http_client(url: &Url) -> Result<reqwest::Client, Error> {
         builder = builder.no_proxy();
     }
     builder.build().map_err(unreachable)
+}
+
+/// Must come before any HTTP client is built.
+pub fn prepare_tls() {
+    // Fails only if the program has chosen a provider already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds everywhere")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 pub(super) fn header_map(headers: &Headers) -> Result<HeaderMap, Error> {

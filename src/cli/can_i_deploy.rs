@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use super::flags::ServerArgs;
+use super::reporting::ReportArgs;
+use super::{Context, Exit};
+use crate::contract::Baseline;
+use crate::contract::deploy::{self, Candidate};
+use crate::error::{Error, Result};
+use crate::project::Consent;
+use crate::registry::{Access, Name, Reference, Registry};
+use crate::report::{Layout, Report};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The server's name in the registry
+    name: Name,
+    /// The tag or version that the candidate would replace
+    #[arg(long, value_name = "TAG", default_value = "prod")]
+    to: Name,
+    /// The candidate's baseline, in place of a server: a file, or registry:NAME@REF
+    #[arg(short, long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Let the published baseline call this tool although it may write; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "baseline")]
+    allow_tool: Vec<String>,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let judge = async |report: &mut Report| {
+        let (project, to) = (context.project()?, Reference { server: args.name.clone(), at: args.to.clone() });
+        let candidate = match &args.baseline {
+            Some(_) if args.server.server.is_some() => {
+                return Err(Error::new("there are two candidates").next("leave out --server or --baseline"));
+            }
+            Some(path) => Candidate::Recorded(&Baseline::open(&project, path).await?),
+            None => Candidate::Live(&args.server.one(&project, context)?, Consent(&args.allow_tool)),
+        };
+        deploy::judge(&Registry::open(&project, Access::Read).await?, &to, candidate, report).await
+    };
+    args.report.deliver(Layout::Deploy, context, judge).await
+}

@@ -1,0 +1,54 @@
+use std::path::PathBuf;
+
+use futures_util::StreamExt;
+
+use super::flags::WaitArgs;
+use super::{Context, Exit};
+use crate::contract::pin;
+use crate::error::Result;
+use crate::project::files;
+use crate::report::text::{BOLD, counted, line, paint};
+use crate::report::{Format, Layout, Report};
+
+const AT_ONCE: usize = 4;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Clients' files, such as claude_desktop_config.json [default: .mcp.json, .cursor/mcp.json and .vscode/mcp.json]
+    files: Vec<PathBuf>,
+    /// Pin only the server of this name; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    server: Vec<String>,
+    #[command(flatten)]
+    waits: WaitArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (project, flags, console) = (context.project()?, args.waits.flags(context), context.console);
+    let found = pin::find(&project, &args.files, &args.server)?;
+    let pins = futures_util::stream::iter(&found)
+        .map(async |(name, from)| (name, pin::pin(&project, name, from, &flags).await));
+    let (mut pins, mut pinned) = (pins.buffered(AT_ONCE), 0);
+    while let Some((name, outcome)) = pins.next().await {
+        let Ok((recording, path)) = outcome.inspect_err(|error| console.error(&error.clone().within(name))) else {
+            continue;
+        };
+        recording.warnings.iter().for_each(|warning| console.warn(&format!("{name}: {warning}")));
+        let changes = Report { findings: recording.changes, ..Report::new(Layout::Recording) };
+        console.print(&format!(
+            "{}{}: {} {} {}\n",
+            changes.render(Format::Pretty, false),
+            paint(BOLD, line(name)),
+            counted(recording.tools, "tool"),
+            if recording.was_written { "pinned in" } else { "as before in" },
+            line(&files::display(&path))
+        ))?;
+        pinned += 1;
+    }
+    if pinned > 0 {
+        console.print(
+            "\nNext: trapline diff shows what has changed since, and trapline watch --interval 1h keeps looking\n",
+        )?;
+    }
+    Ok(if pinned == found.len() { Exit::Passed } else { Exit::CouldNotCheck })
+}

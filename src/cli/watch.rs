@@ -1,0 +1,164 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::flags::{AppArgs, ServerArgs, duration};
+use super::{Context, Exit};
+use crate::check::Engine;
+use crate::clock;
+use crate::contract::Work;
+use crate::error::{Error, Result};
+use crate::listen::Listener;
+use crate::project::settings::{Text, WebhookFormat};
+use crate::project::{Basis, Consent, Project, Secrets, expand, files};
+use crate::report::text::{BOLD, DIM, counted, line, paint};
+use crate::report::{FailOn, Format, Layout, Report};
+use crate::watch::files::Files;
+use crate::watch::{News, Watcher, Webhook};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The baseline: a file, or registry:NAME@REF [default: from the settings]
+    #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
+    baseline: Option<PathBuf>,
+    /// Run check when files change, although the settings have an interval
+    #[arg(long, conflicts_with = "Polling")]
+    on_change: bool,
+    /// Let a baseline from the registry call this tool although it may write; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_tool: Vec<String>,
+    /// Print each report as one line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    polling: Polling,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Live servers")]
+struct Polling {
+    /// Poll the servers this often, as in 30s, and watch no files [default: [watch] interval]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    interval: Option<Duration>,
+    /// Poll once, send the alerts that are due, and exit; for a scheduled job
+    #[arg(long, conflicts_with_all = ["interval", "metrics"])]
+    once: bool,
+    /// Make the baseline's recorded calls at each poll too
+    #[arg(long)]
+    replay: bool,
+    /// The least that counts as a drift [default: any]
+    #[arg(long, value_enum, value_name = "LEVEL")]
+    fail_on: Option<FailOn>,
+    /// Post an alert here when a drift or an outage begins, changes and ends [default: [watch] webhook]
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+    /// The JSON report, or a Slack message [default: json]
+    #[arg(long, value_enum, value_name = "FORM")]
+    webhook_format: Option<WebhookFormat>,
+    /// Serve Prometheus metrics, and print their URL. A port alone is on loopback
+    #[arg(long, value_name = "[HOST:]PORT")]
+    metrics: Option<String>,
+    /// Answer requests for this host name too, as from another container; may be repeated
+    #[arg(long, value_name = "NAME", requires = "metrics")]
+    allow_host: Vec<String>,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (project, polling) = (context.project()?, &args.polling);
+    let configured =
+        project.settings.watch.interval.as_ref().filter(|_| !args.on_change).map(|Text(text)| duration(text));
+    let configured = configured.transpose().map_err(|cause| Error::new(format!("[watch] interval: {cause}")))?;
+    let interval = polling.interval.or(configured).filter(|_| !polling.once);
+    if interval.is_some() || polling.once {
+        poll(&args, interval, project, context).await
+    } else if polling.webhook.is_some() || polling.metrics.is_some() || polling.replay || polling.fail_on.is_some() {
+        Err(Error::new("alerts, metrics, --replay and --fail-on are for polling live servers")
+            .next("add --interval 30s, or --once"))
+    } else {
+        check_on_change(&args, &project, context).await
+    }
+}
+
+async fn poll(args: &Args, interval: Option<Duration>, project: Project, context: &Context) -> Result<Exit> {
+    let (console, polling, settings) = (context.console, &args.polling, &project.settings.watch);
+    let configured = || settings.webhook.as_ref().map(|url| expand(url, &project.root, &mut Secrets::default()));
+    let url = polling.webhook.clone().map(Ok).or_else(configured).transpose()?;
+    let webhook =
+        url.map(|url| Webhook::new(&url, polling.webhook_format.unwrap_or(settings.webhook_format))).transpose()?;
+    let servers = args.server.all(&project, context)?;
+    let listener = match &polling.metrics {
+        Some(address) => Some(Listener::bind(address, &polling.allow_host).await?),
+        None => None,
+    };
+    listener.iter().try_for_each(|listener| console.print(&format!("http://{}/metrics\n", listener.address)))?;
+    if let Some(interval) = interval {
+        console.log(&format!("Polling {} every {interval:?}", counted(servers.len(), "server")));
+    }
+    let tell = |news: News<'_>| {
+        let heading =
+            |at: &str, server: &str, words: &str| format!("{} {} {words}\n", paint(DIM, at), paint(BOLD, line(server)));
+        let _ = console.print(&match news {
+            News::Unchanged(_) if args.json => return,
+            News::Unchanged(server) => heading(&clock::now(), server, "is as its baseline"),
+            News::Event(alert, report) if args.json => format!("{}\n", alert.with_report(report)),
+            News::Event(alert, report) => {
+                report.errors.iter().for_each(|error| console.error(error));
+                let changes = report.open_findings().next().map(|_| report.render(Format::Pretty, false) + "\n");
+                heading(&alert.at, &alert.server, alert.event.in_words()) + &changes.unwrap_or_default()
+            }
+        });
+    };
+    let watcher = Watcher {
+        baseline_flag: args.baseline.as_deref(),
+        work: if polling.replay { Work::Replay(Consent(&args.allow_tool)) } else { Work::Nothing },
+        level: polling.fail_on.unwrap_or(FailOn::Any),
+        tell: &tell,
+        warn: Arc::new(move |warning| console.warn(warning)),
+        interval,
+        webhook,
+    };
+    watcher.run(project, &servers, listener).await.map(Exit::from)
+}
+
+async fn check_on_change(args: &Args, first: &Project, context: &Context) -> Result<Exit> {
+    const NAMED: usize = 3;
+    let console = context.console;
+    let mut files = Files::new(first, args.baseline.as_deref())?;
+    let engine = Engine {
+        server: args.server.flags(context)?,
+        app: args.app.flags(),
+        consent: Consent(&args.allow_tool),
+        progress: &|stage| console.progress(stage),
+        log: &|line| console.detail(line),
+    };
+    loop {
+        let mut report = Report::new(Layout::Check);
+        let outcome = async {
+            engine
+                .check_and_remember(
+                    &Basis::new(&context.project()?, None, false)?,
+                    args.baseline.as_deref(),
+                    &mut report,
+                )
+                .await;
+            Ok(())
+        };
+        let outcome: Result<()> = outcome.await;
+        console.end_progress();
+        report.errors.extend(outcome.err());
+        report.errors.iter().for_each(|error| console.error(error));
+        console.print(&match args.json {
+            true => format!("{}\n", report.to_json()),
+            false => report.render(Format::Pretty, false),
+        })?;
+        console.log(&paint(DIM, "Watching for changes; Ctrl-C ends it."));
+        let changed = files.changes(|warning| console.warn(warning)).await?;
+        let names: Vec<_> = changed.iter().take(NAMED).map(|path| files::display(path)).collect();
+        let more = if changed.len() > NAMED { format!(" and {} more", changed.len() - NAMED) } else { String::new() };
+        console.log(&format!("\n{} Changed: {}{more}", paint(DIM, clock::now()), line(&names.join(", "))));
+    }
+}

@@ -1,0 +1,6 @@
+//! The time, as files and reports give it.
+
+/// As in `2027-03-01T12:00:00Z`, which sorts as text.
+pub(crate) fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}

@@ -1,0 +1,138 @@
+//! One baseline against one server, or against another baseline.
+
+use super::catalog::LISTS;
+use super::diff::{Origins, diff};
+use super::reply::{error_message, expectation, is_error};
+use super::{Baseline, Catalog, rules};
+use crate::error::{Error, Result};
+use crate::project::{Consent, Session};
+use crate::report::{Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text};
+
+/// What to do once the catalogs are compared.
+#[derive(Clone, Copy)]
+pub(crate) enum Work<'a> {
+    Nothing,
+    /// Send the witnesses to the tools that are read-only or named here.
+    Confirm(Consent<'a>),
+    /// Make the recorded calls. Those from the registry go only to the tools that are read-only or named here.
+    Replay(Consent<'a>),
+}
+
+/// Returns what the server lists.
+pub(crate) async fn compare(
+    session: &mut Session<'_>,
+    baseline: &Baseline,
+    work: Work<'_>,
+    report: &mut Report,
+) -> Result<Catalog> {
+    let origins = match session.server.options.revision {
+        None => Origins::AskedForSameRevision,
+        Some(_) => Origins::AskedForChosenRevision,
+    };
+    let (live, warnings) = Catalog::observe(session, Some(&baseline.catalog)).await?;
+    warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
+    let first = report.findings.len();
+    report.findings.extend(diff(&baseline.catalog, &live, origins));
+    match work {
+        Work::Nothing => {}
+        Work::Confirm(consent) => confirm(session, &live, consent, &mut report.findings[first..]).await?,
+        Work::Replay(consent) => replay(session, baseline, &live, consent, report).await,
+    }
+    Ok(live)
+}
+
+/// Their catalogs alone.
+pub(crate) fn compare_baselines(old: &Baseline, new: &Baseline, report: &mut Report) {
+    for (list, kind) in LISTS {
+        if new.catalog.entries(list).is_none() && old.catalog.entries(list).is_some_and(|entries| !entries.is_empty()) {
+            let kind = kind.noun().to_lowercase();
+            report.notice(
+                Notice::UNVERIFIED,
+                format!("the newer baseline has no record of {kind}s, so those are not compared"),
+            );
+        }
+    }
+    report.findings.extend(diff(&old.catalog, &new.catalog, Origins::Independent));
+}
+
+/// How the calls of one baseline differ in another.
+pub(super) fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
+    let changes =
+        old.exchanges.iter().flat_map(|before| match new.exchanges.iter().find(|after| after.is_same_call(before)) {
+            Some(after) => before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged()),
+            None => vec![before.finding(
+                &rules::REPLY_VALUES_CHANGED,
+                "$",
+                format!("The call {} is no longer recorded", before.id),
+                Vec::new(),
+            )],
+        });
+    changes.collect()
+}
+
+async fn replay(
+    session: &mut Session<'_>,
+    baseline: &Baseline,
+    live: &Catalog,
+    consent: Consent<'_>,
+    report: &mut Report,
+) {
+    let is_abridged = baseline.catalog.is_abridged();
+    let mut failures: Vec<Error> = Vec::new();
+    for exchange in &baseline.exchanges {
+        // A server that is dead or stuck would cost a whole timeout for each call that is left.
+        const MAX_FAILURES: usize = 3;
+        let findings = match live.entry(&exchange.call().subject) {
+            Err(_) => Some(vec![exchange.tool_gone()]),
+            Ok(tool) if baseline.is_foreign && exchange.kind == SubjectKind::Tool && !consent.covers(tool) => {
+                let skipped =
+                    format!("{} ({}) comes from the registry and is not replayed", exchange.id, exchange.tool);
+                report.notice(Notice::UNVERIFIED, format!("{skipped}: {}", Consent::LACKING));
+                continue;
+            }
+            Ok(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
+            Ok(tool) => match exchange.replay(session, tool).await {
+                Ok(reply) => Some(exchange.judge(&reply, tool, is_abridged)),
+                Err(error) => {
+                    failures.push(error);
+                    None
+                }
+            },
+        };
+        report.calls.push(exchange.to_call(session.server.name.clone(), findings.is_some()));
+        report.findings.extend(findings.into_iter().flatten());
+    }
+    report.errors.extend(failures);
+}
+
+async fn confirm(
+    session: &mut Session<'_>,
+    live: &Catalog,
+    consent: Consent<'_>,
+    findings: &mut [Finding],
+) -> Result<()> {
+    consent.check(&live.tools)?;
+    let is_sendable = |finding: &&mut Finding| {
+        finding.class == Class::Breaking && finding.side == Side::Input && finding.subject.kind == SubjectKind::Tool
+    };
+    for finding in findings.iter_mut().filter(is_sendable) {
+        let (Some(witness), Ok(tool)) = (&finding.witness, live.tool(&finding.subject.name)) else {
+            continue;
+        };
+        if !consent.covers(tool) {
+            let flag = shell_words::quote(&finding.subject.name);
+            finding.confirmation =
+                Some(Confirmation::Skipped(format!("the tool may write; --allow-tool {flag} would send it")));
+            continue;
+        }
+        let reply = expectation(session.call_tool(tool, witness).await?);
+        finding.confirmation = Some(match is_error(&reply) {
+            true => Confirmation::Refused(text::clip(
+                &error_message(&reply).split_whitespace().collect::<Vec<_>>().join(" "),
+                400,
+            )),
+            false => Confirmation::Accepted,
+        });
+    }
+    Ok(())
+}

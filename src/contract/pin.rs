@@ -1,0 +1,58 @@
+//! `pin`: the catalogs of the servers that a client is set up with.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::{Baseline, Recorder, Recording};
+use crate::error::{Error, Result, did_you_mean};
+use crate::project::settings::ServerSettings;
+use crate::project::{Project, ServerFlags, Session, Source, client_files, files};
+
+/// Each server that is switched on, with the file that names it first. If `only` has names, no others.
+pub(crate) fn find(project: &Project, given: &[PathBuf], only: &[String]) -> Result<BTreeMap<String, String>> {
+    let mut found = BTreeMap::new();
+    for path in if given.is_empty() { project.client_files() } else { given.to_vec() } {
+        let path = std::path::absolute(&path).unwrap_or(path);
+        for (name, _) in client_files::read(&path)?.into_iter().filter(|(_, entry)| !entry.is_disabled) {
+            found.entry(name).or_insert_with(|| project.portable(&path));
+        }
+    }
+    if let Some(name) = only.iter().find(|name| !found.contains_key(*name)) {
+        return Err(Error::new(format!(
+            "there is no server named '{name}'{}",
+            did_you_mean(name, found.keys().map(String::as_str))
+        )));
+    }
+    found.retain(|name, _| only.is_empty() || only.contains(name));
+    if found.is_empty() {
+        return Err(Error::new("there is no server to pin")
+            .next("name a client's file, such as .mcp.json or claude_desktop_config.json, that has some"));
+    }
+    Ok(found)
+}
+
+/// Records one server, and only then names it in the settings. Returns its baseline's path too.
+pub(crate) async fn pin(
+    project: &Project,
+    name: &String,
+    from: &str,
+    flags: &ServerFlags,
+) -> Result<(Recording, PathBuf)> {
+    let known = project.settings.servers.get(name);
+    if known.is_some_and(|known| known.from.is_none()) {
+        return Err(Error::new(format!("{} has its own server of this name", files::display(&project.settings_file)))
+            .next("record that one with trapline record, or rename either"));
+    }
+    let settings = ServerSettings { from: Some(from.to_owned()), ..known.cloned().unwrap_or_default() };
+    let server = project.configured(Some(name), &settings, flags)?;
+    let path = project.baseline_of(Some((name, &settings)));
+    let earlier = Baseline::load_if_present(&Source::WorkTree, &path)?;
+    let record = async |session: &mut Session<'_>| {
+        Recorder::start(session, earlier.as_ref()).await?.without_calls().finish(&path).await
+    };
+    let recording = server.with_session(earlier.as_ref().and_then(|it| it.catalog.revision.as_deref()), record).await?;
+    if known.is_none_or(|known| known.from != settings.from) {
+        project.add_pinned(name, from)?;
+    }
+    Ok((recording, path))
+}
