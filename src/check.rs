@@ -51,7 +51,7 @@ pub(crate) struct RouteTotals {
     pub(crate) shapes: usize,
 }
 
-fn has_servers(project: &Project) -> bool {
+pub(crate) fn has_servers(project: &Project) -> bool {
     !project.settings.servers.is_empty()
         || project.settings.server.as_ref().is_some_and(|server| server.command.is_some() || server.url.is_some())
 }

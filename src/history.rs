@@ -60,6 +60,11 @@ impl Run {
         };
         let error = part.error.iter().filter_map(|error| error.lines().next().map(str::to_owned));
         let messages = error.chain(findings.iter().map(|finding| finding.message())).take(MESSAGES);
+        let without_title = |message: String| {
+            let rest =
+                message.strip_prefix(&part.title).and_then(|rest| rest.strip_prefix("/").or(rest.strip_prefix(": ")));
+            clip(rest.unwrap_or(&message), MESSAGE_WIDTH)
+        };
         let at = crate::clock::now();
         Self {
             format_version: FORMAT_VERSION,
@@ -67,7 +72,7 @@ impl Run {
             since: at.clone(),
             runs: 1,
             findings: findings.len(),
-            messages: messages.map(|message| clip(&message, MESSAGE_WIDTH)).collect(),
+            messages: messages.map(without_title).collect(),
             by,
             outcome,
             at,

@@ -22,6 +22,7 @@ mod shutdown;
 mod status;
 mod suite;
 mod trace;
+mod ui;
 mod watch;
 
 fn main() -> std::process::ExitCode {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+/// A little longer than a webhook has to answer.
+const PATIENCE: Duration = Duration::from_secs(11);
 
 static UNFINISHED: RwLock<()> = RwLock::const_new(());
 

@@ -33,7 +33,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
     let judge = async |report: &mut Report| {
         let (project, to) = (context.project()?, Reference { server: args.name.clone(), at: args.to.clone() });
         let candidate = match &args.baseline {
-            Some(_) if args.server.server.is_some() => {
+            Some(_) if args.server.server.is_some() && args.server.server != std::env::var("TRAPLINE_SERVER").ok() => {
                 return Err(Error::new("there are two candidates").next("leave out --server or --baseline"));
             }
             Some(path) => Candidate::Recorded(&Baseline::open(&project, path).await?),

@@ -16,9 +16,7 @@ use crate::listen::Listener;
 use crate::project::oauth::Browser;
 use crate::project::{Basis, Project, Server, ServerFlags, Source, files};
 use crate::suite::Comparer;
-
-/// Leaves room for the baseline's own levels around the arguments.
-const MAX_ARGUMENT_DEPTH: usize = 100;
+use crate::trace::calls::parse_arguments;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
@@ -96,10 +94,13 @@ pub(super) fn browser(console: Console) -> Browser {
     Arc::new(move |page| {
         console.end_progress();
         console.log(&format!("Sign in at this page, if it does not open by itself:\n{page}"));
-        // A browser in the terminal would block the thread that is to answer it.
-        let page = page.to_owned();
-        std::thread::spawn(move || webbrowser::open(&page));
+        open_in_browser(page.to_owned());
     })
+}
+
+/// A browser in the terminal would block the thread that is to answer it.
+pub(super) fn open_in_browser(page: String) {
+    std::thread::spawn(move || webbrowser::open(&page));
 }
 
 impl WaitArgs {
@@ -220,26 +221,4 @@ pub(super) async fn arguments(given: &str) -> Result<Value> {
         None if given == "-" => parse_arguments(&files::decode(&from_stdin(|stdin| files::read_all(stdin)).await?)?),
         None => parse_arguments(given),
     }
-}
-
-pub(super) fn parse_arguments(text: &str) -> Result<Value> {
-    let invalid = |cause: String| Error::new(cause).next(r#"write them as a JSON object, such as '{"q": "acme"}'"#);
-    let arguments: Value =
-        serde_json::from_str(text).map_err(|cause| invalid(format!("the arguments are not valid JSON: {cause}")))?;
-    match arguments {
-        Value::Object(_) if depth(&arguments) > MAX_ARGUMENT_DEPTH => {
-            Err(Error::new(format!("the arguments are nested over the limit of {MAX_ARGUMENT_DEPTH} levels")))
-        }
-        Value::Object(_) => Ok(arguments),
-        _ => Err(invalid("the arguments are not a JSON object".into())),
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    let inner = value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain(value.as_object().into_iter().flat_map(|members| members.values()));
-    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }

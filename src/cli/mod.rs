@@ -30,6 +30,7 @@ mod snapshot;
 mod snapshot_diff;
 mod status;
 mod test;
+mod ui;
 mod watch;
 
 use std::path::PathBuf;
@@ -129,6 +130,8 @@ enum Command {
     Proxy(proxy::Args),
     /// Serve a baseline as an MCP server
     Mock(mock::Args),
+    /// Browse tools, try calls, read diffs and follow drift, in a browser
+    Ui(ui::Args),
     /// Run check whenever a file changes, or poll live servers for drift
     Watch(watch::Args),
     /// Record the catalogs of the servers that a client such as Claude or Cursor is set up with
@@ -243,6 +246,7 @@ async fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Generate(args) => generate::run(args, context).await,
         Command::Proxy(args) => proxy::run(args, context).await,
         Command::Mock(args) => mock::run(args, context).await,
+        Command::Ui(args) => ui::run(args, context).await,
         Command::Watch(args) => watch::run(args, context).await,
         Command::Pin(args) => pin::run(args, context).await,
         Command::Registry(command) => registry::run(command, context).await,

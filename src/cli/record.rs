@@ -5,14 +5,14 @@ use serde_json::Value;
 use trapline_mcp::List;
 
 use super::console::Console;
-use super::flags::{ServerArgs, arguments, parse_arguments};
+use super::flags::{ServerArgs, arguments};
 use super::{Context, Exit, call, connect};
 use crate::contract::{Baseline, Coverage, Exploration, Explorer, MatchMode, Recorder, is_error, name_of};
 use crate::error::{Error, Result};
 use crate::project::{Consent, Session, Source, files};
 use crate::report::text::{self, BOLD, DIM, GREEN, RED, counted, line, paint};
 use crate::report::{Format, Layout, Report, Subject, SubjectKind};
-use crate::trace::calls::Call;
+use crate::trace::calls::{Call, parse_arguments};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("explores").multiple(true))]

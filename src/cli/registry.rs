@@ -129,15 +129,14 @@ async fn publish(
     context: &Context,
 ) -> Result<String> {
     let path = baseline.unwrap_or_else(|| project.baseline_path(Some(&reference.server.to_string())));
-    let published = releases::publish(project, reference, &path).await?;
+    let published = releases::publish(project, reference, &path, tags).await?;
     published.warning.iter().for_each(|warning| context.console.warn(warning));
-    let place = line(published.registry.place());
+    let place = line(&published.place);
     let mut page = match published.is_new {
         true => format!("Published {reference} to {place}\n"),
         false => format!("{reference} is in {place} already, with the same contract\n"),
     };
     for tag in tags {
-        published.registry.tag(&reference.server, tag, &published.version).await?;
         page += &format!("{}@{tag} is now {}\n", reference.server, reference.at);
     }
     Ok(page)

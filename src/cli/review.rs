@@ -35,11 +35,7 @@ pub(super) async fn run(_: Args, context: &Context) -> Result<Exit> {
     }
     let (mut accepted, mut rejected) = (0, 0);
     for (index, proposal) in proposals.iter().enumerate() {
-        let state = match (&proposal.old, &proposal.new) {
-            (None, _) => "is new",
-            (_, None) => "is obsolete, and would be removed",
-            _ => "changed",
-        };
+        let state = proposal.state();
         let heading =
             format!("{}/{}  {}: {} {state}", index + 1, proposals.len(), files::display(&proposal.file), proposal.key);
         console.print(&format!("{}\n{}", paint(BOLD, line(&heading)), diff_lines(&proposal.changes())))?;

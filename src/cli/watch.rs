@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::listen::Listener;
 use crate::project::settings::{Text, WebhookFormat};
 use crate::project::{Basis, Consent, Project, Secrets, expand, files};
-use crate::report::text::{BOLD, DIM, counted, line, paint};
+use crate::report::text::{BOLD, DIM, line, paint};
 use crate::report::{FailOn, Format, Layout, Report};
 use crate::watch::files::Files;
 use crate::watch::{News, Watcher, Webhook};
@@ -89,21 +89,21 @@ async fn poll(args: &Args, interval: Option<Duration>, project: Project, context
     let url = polling.webhook.clone().map(Ok).or_else(configured).transpose()?;
     let webhook =
         url.map(|url| Webhook::new(&url, polling.webhook_format.unwrap_or(settings.webhook_format))).transpose()?;
-    let servers = args.server.all(&project, context)?;
+    if webhook.is_none() && polling.webhook_format.is_some() {
+        return Err(Error::new("--webhook-format has no webhook to apply to").next("add --webhook URL"));
+    }
     let listener = match &polling.metrics {
         Some(address) => Some(Listener::bind(address, &polling.allow_host).await?),
         None => None,
     };
     listener.iter().try_for_each(|listener| console.print(&format!("http://{}/metrics\n", listener.address)))?;
-    if let Some(interval) = interval {
-        console.log(&format!("Polling {} every {interval:?}", counted(servers.len(), "server")));
-    }
+    interval.iter().for_each(|interval| console.log(&format!("Polling every {interval:?}; Ctrl-C ends it.")));
     let tell = |news: News<'_>| {
         let heading =
             |at: &str, server: &str, words: &str| format!("{} {} {words}\n", paint(DIM, at), paint(BOLD, line(server)));
         let _ = console.print(&match news {
             News::Unchanged(_) if args.json => return,
-            News::Unchanged(server) => heading(&clock::now(), server, "is as its baseline"),
+            News::Unchanged(server) => heading(&clock::now(), server, "has not drifted"),
             News::Event(alert, report) if args.json => format!("{}\n", alert.with_report(report)),
             News::Event(alert, report) => {
                 report.errors.iter().for_each(|error| console.error(error));
@@ -113,6 +113,7 @@ async fn poll(args: &Args, interval: Option<Duration>, project: Project, context
         });
     };
     let watcher = Watcher {
+        flags: args.server.flags(context)?,
         baseline_flag: args.baseline.as_deref(),
         work: if polling.replay { Work::Replay(Consent(&args.allow_tool)) } else { Work::Nothing },
         level: polling.fail_on.unwrap_or(FailOn::Any),
@@ -121,13 +122,14 @@ async fn poll(args: &Args, interval: Option<Duration>, project: Project, context
         interval,
         webhook,
     };
-    watcher.run(project, &servers, listener).await.map(Exit::from)
+    watcher.run(project, listener).await.map(Exit::from)
 }
 
 async fn check_on_change(args: &Args, first: &Project, context: &Context) -> Result<Exit> {
     const NAMED: usize = 3;
     let console = context.console;
-    let mut files = Files::new(first, args.baseline.as_deref())?;
+    let mut files =
+        Files::new(first, args.baseline.as_deref(), &first.servers(&args.server.flags(context)?).unwrap_or_default())?;
     let engine = Engine {
         server: args.server.flags(context)?,
         app: args.app.flags(),

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, did_you_mean};
 use crate::project::Session;
 use crate::report::{Subject, SubjectKind};
 
-pub(super) const LISTS: [(List, SubjectKind); 4] = [
+pub(crate) const LISTS: [(List, SubjectKind); 4] = [
     (List::Tools, SubjectKind::Tool),
     (List::Prompts, SubjectKind::Prompt),
     (List::Resources, SubjectKind::Resource),
@@ -100,7 +100,7 @@ impl Catalog {
     }
 
     /// What a call needs of the catalog. A resource need not be listed, since a template may stand for it.
-    pub(super) fn entry(&self, subject: &Subject) -> Result<&Value> {
+    pub(crate) fn entry(&self, subject: &Subject) -> Result<&Value> {
         match subject.kind {
             SubjectKind::Resource => Ok(&Value::Null),
             SubjectKind::Prompt => {
@@ -141,8 +141,13 @@ fn refused(session: &Session<'_>, list: List, refusal: &trapline_mcp::RpcError) 
         .next("look at the server's log, or add --verbose to see every message")
 }
 
+/// Whether the fixed parts of a template are in `uri`, in their order.
 pub(super) fn may_stand_for(template: &str, uri: &str) -> bool {
-    uri.starts_with(template.split('{').next().unwrap_or_default())
+    let mut fixed = template.split(['{', '}']).step_by(2);
+    let (first, last) = (fixed.next().unwrap_or_default(), template.rsplit('}').next().unwrap_or_default());
+    let rest =
+        uri.strip_prefix(first).and_then(|rest| fixed.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)));
+    rest.is_some() && uri.ends_with(last)
 }
 
 /// The name or URI of an entry in a list.

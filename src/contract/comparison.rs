@@ -36,7 +36,15 @@ pub(crate) async fn compare(
     match work {
         Work::Nothing => {}
         Work::Confirm(consent) => confirm(session, &live, consent, &mut report.findings[first..]).await?,
-        Work::Replay(consent) => replay(session, baseline, &live, consent, report).await,
+        Work::Replay(consent) => {
+            replay(session, baseline, &live, consent, report).await;
+            // It is no error, since the name may be meant for another server of the project.
+            if let Err(unknown) = consent.check(&baseline.catalog.tools)
+                && baseline.is_foreign
+            {
+                report.notice(Notice::UNVERIFIED, unknown.cause);
+            }
+        }
     }
     Ok(live)
 }

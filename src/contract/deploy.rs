@@ -1,14 +1,14 @@
 //! `can-i-deploy`: whether a candidate would break what the consumers of a published version really call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::comparison::{changed_calls, compare, compare_baselines};
 use super::impact::Blame;
-use super::{Baseline, Catalog, Work, rules};
+use super::{Baseline, Catalog, LISTS, MatchMode, Work, rules};
 use crate::error::{Error, Result};
 use crate::project::{Consent, Server, Session};
 use crate::registry::{Name, Reference, Registry, Usage};
-use crate::report::{Acceptance, ConsumerUse, Deployment, Finding, Origin, Report};
+use crate::report::{Acceptance, ConsumerUse, Deployment, Finding, Notice, Origin, Report};
 
 pub(crate) enum Candidate<'a> {
     Live(&'a Server, Consent<'a>),
@@ -25,6 +25,8 @@ pub(crate) async fn judge(
     let version = registry.resolve(to).await?;
     let (mut deployed, consumers) =
         (Baseline::pull(registry, &to.server, &version).await?, registry.consumers(&to.server).await?);
+    // Of a reply only the shape is a promise, however its owner checks it.
+    deployed.exchanges.iter_mut().for_each(|exchange| exchange.match_mode = MatchMode::Structural);
     report.deployment = Some(Deployment {
         compared_with: format!("{}@{}", to.server, version.version),
         consumers: consumers.keys().map(Name::to_string).collect(),
@@ -33,6 +35,7 @@ pub(crate) async fn judge(
         Candidate::Recorded(baseline) => {
             compare_baselines(&deployed, baseline, report);
             report.findings.extend(changed_calls(&deployed, baseline));
+            note_gaps(&deployed, baseline, report);
             baseline.catalog.clone()
         }
         Candidate::Live(server, consent) => {
@@ -49,7 +52,22 @@ pub(crate) async fn judge(
     Ok(())
 }
 
-/// The candidate may have other data than production, so of a recorded reply only the shape is a promise.
+/// What production has on record and the candidate has not.
+fn note_gaps(deployed: &Baseline, candidate: &Baseline, report: &mut Report) {
+    for old in deployed.exchanges.iter().filter(|old| !candidate.exchanges.iter().any(|new| new.is_same_call(old))) {
+        let call = format!("{} {}", old.tool, old.input);
+        report
+            .notice(Notice::UNVERIFIED, format!("the candidate has no reply to {call}, so its shape is not compared"));
+    }
+    for (list, _) in LISTS.into_iter().filter(|(list, _)| candidate.catalog.entries(*list).is_none()) {
+        if deployed.catalog.entries(list).is_some_and(|entries| !entries.is_empty()) {
+            let cause = format!("the candidate has no record of {}", list.method());
+            report.errors.push(Error::new(cause).next("record it again, or give --server"));
+        }
+    }
+}
+
+/// The candidate may have other data than production, so a call that now fails is only a warning.
 fn keep_changes_to_shapes(report: &mut Report) {
     let shapes = [&rules::REPLY_SHAPE_CHANGED, &rules::REPLY_CONTENT_TYPE_CHANGED, &rules::REPLY_BREAKS_OUTPUT_SCHEMA];
     let kept = std::mem::take(&mut report.findings).into_iter().filter_map(|finding| match finding.origin {
@@ -66,19 +84,23 @@ fn blame(catalogs: [&Catalog; 2], consumers: &BTreeMap<Name, Usage>, report: &mu
     let mut blame = Blame::new(catalogs, &breaks);
     let mut uses = Vec::new();
     for (consumer, usage) in consumers {
-        let (mut broken, mut is_about_this_server) = (BTreeMap::new(), false);
+        let (mut broken, mut subjects) = (BTreeMap::new(), BTreeSet::new());
         for (call, count) in usage.calls.iter().map(|used| (used.call(), used.count)) {
-            is_about_this_server = is_about_this_server || catalogs.iter().any(|catalog| catalog.offers(&call.subject));
+            subjects.insert(call.subject.clone());
             for number in blame.of(&call) {
                 let first = || ConsumerUse { consumer: consumer.to_string(), calls: 0, call: call.params() };
                 let sum = &mut broken.entry(number).or_insert_with(first).calls;
                 *sum = sum.saturating_add(count);
             }
         }
+        let unknown: Vec<_> = subjects.iter().filter(|it| !catalogs.iter().any(|catalog| catalog.offers(it))).collect();
         // Such a record would let every break through.
-        if !is_about_this_server {
+        if unknown.len() == subjects.len() {
             let cause = format!("the consumer {consumer} has no call on record to anything that this server lists");
             report.errors.push(Error::new(cause).next("have it run trapline registry use again, or with --remove"));
+        } else if let Some(first) = unknown.first() {
+            report
+                .notice(Notice::UNVERIFIED, format!("{consumer} calls {}, which neither version lists", first.label()));
         }
         uses.extend(broken);
     }

@@ -13,9 +13,9 @@ use super::catalog::subject;
 use super::reply::{content_types, error_message, expectation, is_error};
 use super::rules::{self, Rule};
 use crate::error::{Error, Result};
-use crate::project::Session;
 use crate::project::reply::views;
-use crate::report::{Call, Finding, Side, SubjectKind, ValueChange};
+use crate::project::{Secrets, Session};
+use crate::report::{Call, Finding, Side, Subject, SubjectKind, ValueChange};
 use crate::trace::calls;
 
 /// A reply that differs in more places than this has keys that are data.
@@ -61,7 +61,7 @@ pub(super) fn is_whole_payload(path: &str) -> bool {
 }
 
 /// Makes a call, and gives its reply as it is stored. `entry` is its entry in the catalog.
-pub(super) async fn ask(session: &mut Session<'_>, call: &calls::Call, entry: &Value) -> Result<Value> {
+pub(crate) async fn ask(session: &mut Session<'_>, call: &calls::Call, entry: &Value) -> Result<Value> {
     Ok(expectation(match call.subject.kind {
         SubjectKind::Tool => session.call_tool(entry, &call.arguments).await?,
         _ => session.request(call.method(), call.params()).await?,
@@ -69,6 +69,17 @@ pub(super) async fn ask(session: &mut Session<'_>, call: &calls::Call, entry: &V
 }
 
 impl Exchange {
+    /// With no id and no reply yet. Arguments that could not be sent again are refused.
+    pub(super) fn of(call: &calls::Call, secrets: &Secrets) -> Result<Self> {
+        let (Subject { name, kind }, mut input) = (call.subject.clone(), call.arguments.clone());
+        secrets.mask_json(&mut input);
+        secrets
+            .unmask_json(&mut input.clone())
+            .map_err(|error| error.within(format!("the call to {name} cannot be recorded")))?;
+        let (id, match_mode, ignore, expected, unknown) = Default::default();
+        Ok(Self { id, tool: name, kind, input, match_mode, ignore, expected, unknown })
+    }
+
     pub(super) fn call(&self) -> calls::Call {
         calls::Call::new(self.kind, &self.tool, self.input.clone())
     }

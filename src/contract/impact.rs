@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use trapline_mcp::List;
 use trapline_schema::{ChangeKind, Impact, Schema};
 
 use super::catalog::may_stand_for;
-use super::{Catalog, rules};
+use super::{Catalog, name_of, rules};
 use crate::error::{Error, Result};
 use crate::project::files;
 use crate::report::{Class, Finding, Notice, Report, Side, Subject, SubjectKind};
@@ -25,8 +26,9 @@ pub(super) struct Blame<'a> {
 impl<'a> Blame<'a> {
     pub(super) fn new(catalogs: [&'a Catalog; 2], findings: &'a [Finding]) -> Self {
         let mut by_subject = BTreeMap::<_, Vec<_>>::new();
-        for (number, Finding { subject, .. }) in findings.iter().enumerate() {
-            let is_wide = matches!(subject.kind, SubjectKind::Server | SubjectKind::ResourceTemplate);
+        for (number, Finding { subject, side, .. }) in findings.iter().enumerate() {
+            let is_wide = matches!(subject.kind, SubjectKind::Server | SubjectKind::ResourceTemplate)
+                || (subject.kind, *side) == (SubjectKind::Resource, Side::Output);
             by_subject.entry((!is_wide).then_some(subject)).or_default().push(number);
         }
         Self { catalogs, findings, by_subject, schemas: BTreeMap::new() }
@@ -47,7 +49,7 @@ impl<'a> Blame<'a> {
             .then(|| &*self.schemas.entry(name.clone()).or_insert_with(|| input_schemas(self.catalogs, name)));
         let impact = pair.and_then(Option::as_ref).map(|(old, new)| Impact::new(old, new, &call.arguments, is_masked));
         let mut blamed: Vec<_> = own.iter().chain(wide).copied().collect();
-        blamed.retain(|&number| breaks(&self.findings[number], call, impact.as_ref()));
+        blamed.retain(|&number| breaks(&self.findings[number], call, self.catalogs[0], impact.as_ref()));
 
         // A call that is now refused is never left uncounted for want of the one change to blame.
         if impact.is_some_and(|impact| impact.is_rejected()) && blamed.iter().all(|&number| change(number).is_none()) {
@@ -106,10 +108,21 @@ fn input_schemas(catalogs: [&Catalog; 2], tool: &str) -> Option<(Schema, Schema)
     old.zip(new)
 }
 
-fn breaks(finding: &Finding, call: &Call, impact: Option<&Impact<'_>>) -> bool {
+fn breaks(finding: &Finding, call: &Call, old: &Catalog, impact: Option<&Impact<'_>>) -> bool {
     let has_argument = || call.arguments.get(finding.path.trim_start_matches("$.")).is_some();
     match (finding.subject.kind, finding.side) {
-        (SubjectKind::Server, _) => finding.rule == rules::ERA_DROPPED.id,
+        // Who subscribes or asks for logs is not recorded, so all who might are counted.
+        (SubjectKind::Server, _) => {
+            let lists = calls::METHODS.iter().filter_map(|(method, kind)| Some((method.split_once('/')?.0, kind)));
+            let mut named = lists.filter(|(list, _)| finding.path.split('.').any(|key| key == *list));
+            named.all(|(_, kind)| *kind == call.subject.kind)
+        }
+        (SubjectKind::Resource, Side::Output) => {
+            let uris = [&finding.subject.name, &call.subject.name];
+            let mut templates = old.resource_templates.iter().flatten().map(|it| name_of(it, List::ResourceTemplates));
+            finding.subject == call.subject
+                || templates.any(|template| uris.iter().all(|uri| may_stand_for(template, uri)))
+        }
         (SubjectKind::ResourceTemplate, _) => {
             call.subject.kind == SubjectKind::Resource && may_stand_for(&finding.subject.name, &call.subject.name)
         }

@@ -8,9 +8,12 @@ use crate::error::{Error, Result, did_you_mean};
 use crate::project::settings::ServerSettings;
 use crate::project::{Project, ServerFlags, Session, Source, client_files, files};
 
-/// Each server that is switched on, with the file that names it first. If `only` has names, no others.
+/// Each server that is switched on, with the file that it was pinned from or that names it first.
+/// If `only` has names, no others.
 pub(crate) fn find(project: &Project, given: &[PathBuf], only: &[String]) -> Result<BTreeMap<String, String>> {
-    let mut found = BTreeMap::new();
+    let pinned = project.server_settings().into_iter().filter(|_| given.is_empty());
+    let mut found: BTreeMap<_, _> =
+        pinned.filter_map(|(name, server)| name.cloned().zip(server.from.clone())).collect();
     for path in if given.is_empty() { project.client_files() } else { given.to_vec() } {
         let path = std::path::absolute(&path).unwrap_or(path);
         for (name, _) in client_files::read(&path)?.into_iter().filter(|(_, entry)| !entry.is_disabled) {

@@ -1,8 +1,12 @@
 //! What the settings make of findings: regraded rules, warnings and waivers.
 
+use jiff::civil::Date;
+
 use super::rules;
 use crate::error::{Error, Result, did_you_mean};
+use crate::project::Project;
 use crate::project::settings::{Regrade, Settings};
+use crate::project::waivers::Waiver;
 use crate::report::{Acceptance, Class, Layout, Origin, Report};
 
 /// Refuses settings that regrade a rule which does not exist, before any server is started.
@@ -12,6 +16,24 @@ pub(crate) fn check_policy(settings: &Settings) -> Result<()> {
     };
     let nearest = did_you_mean(unknown, rules::all().map(|rule| rule.id));
     Err(Error::new(format!("[rules] names the unknown rule '{unknown}'{nearest}")).next("trapline rules lists them"))
+}
+
+/// Writes a waiver for each finding into the settings.
+pub(crate) fn accept(project: &Project, ids: &[String], reason: &str, until: Option<Date>) -> Result<()> {
+    if let Some(id) = ids.iter().find(|id| !rules::is_finding_id(id)) {
+        return Err(Error::new(format!("'{id}' is not the id of a finding")).next(match rules::find(id) {
+            Some(_) => format!("to regrade the whole rule, put {id} = \"non-breaking\" under [rules] in the settings"),
+            None => "copy it from the brackets after a finding, as in 3f9c1a2b".to_owned(),
+        }));
+    }
+    if reason.trim().is_empty() {
+        return Err(Error::new("the reason is empty").next("say why the change is all right, for whoever reviews it"));
+    }
+    let waivers: Vec<_> = ids.iter().map(|id| Waiver { id: id.clone(), reason: reason.to_owned(), until }).collect();
+    if waivers.iter().any(Waiver::has_expired) {
+        return Err(Error::new("its last day has passed, so the waiver would never hold"));
+    }
+    project.add_waivers(&waivers)
 }
 
 /// `is_whole_project` says that every server was compared, so that a waiver without a finding is unused.

@@ -9,9 +9,9 @@ use super::exchange::{Exchange, MatchMode, ask, is_whole_payload};
 use super::rules::{IGNORE_UNUSED, REPLY_BREAKS_OUTPUT_SCHEMA};
 use super::{Baseline, Catalog, Exploration, lint};
 use crate::error::{Error, Result};
-use crate::project::Session;
 use crate::project::secrets::MARK;
-use crate::report::{Call, Finding, Subject};
+use crate::project::{Secrets, Session, Source};
+use crate::report::{Call, Finding};
 use crate::trace::calls;
 
 pub(crate) struct Recorder<'a, 's> {
@@ -67,13 +67,9 @@ impl<'a, 's> Recorder<'a, 's> {
 
     /// Makes a call and records the exchange, in place of any with the same arguments.
     pub(crate) async fn call(&mut self, call: &calls::Call, match_mode: Option<MatchMode>) -> Result<Value> {
-        let mut exchange = self.exchange(call).await?;
+        let exchange = self.exchange(call).await?;
         let reply = exchange.expected.clone();
-        let index = self.position(&exchange).unwrap_or_else(|| {
-            exchange.id = self.next_id();
-            self.baseline.exchanges.push(exchange);
-            self.baseline.exchanges.len() - 1
-        });
+        let index = self.baseline.place(exchange);
         let exchange = &mut self.baseline.exchanges[index];
         exchange.match_mode = match_mode.unwrap_or(exchange.match_mode);
         self.update(index, &reply)?;
@@ -89,8 +85,8 @@ impl<'a, 's> Recorder<'a, 's> {
                 found.skipped.insert(call.subject, format!("check would fail on it: {}", fault.details));
             } else if !exchange.tolerate(&first_reply) {
                 found.skipped.insert(call.subject, format!("its two replies to {} are too unlike", call.arguments));
-            } else if self.position(&exchange).is_none() {
-                exchange.id = self.next_id();
+            } else if self.baseline.position(&exchange).is_none() {
+                exchange.id = self.baseline.next_id();
                 if let Some(path) = exchange.ignore.iter().find(|path| is_whole_payload(path)) {
                     let name = &exchange.tool;
                     self.warnings.push(format!("{} ({name}) guards little, since all of {path} varies", exchange.id));
@@ -104,25 +100,11 @@ impl<'a, 's> Recorder<'a, 's> {
 
     /// The call and its reply, with no id yet.
     async fn exchange(&mut self, call: &calls::Call) -> Result<Exchange> {
-        let (secrets, Subject { name, kind }) = (&self.session.server.secrets, call.subject.clone());
-        let mut input = call.arguments.clone();
-        secrets.mask_json(&mut input);
-        secrets
-            .unmask_json(&mut input.clone())
-            .map_err(|error| error.within(format!("the call to {name} cannot be recorded")))?;
-        let expected = ask(self.session, call, self.baseline.catalog.entry(&call.subject)?).await?;
-        let (id, match_mode, ignore, unknown) = Default::default();
-        Ok(Exchange { id, tool: name, kind, input, match_mode, ignore, expected, unknown })
-    }
-
-    fn position(&self, exchange: &Exchange) -> Option<usize> {
-        self.baseline.exchanges.iter().position(|known| known.is_same_call(exchange))
-    }
-
-    fn next_id(&self) -> String {
-        let numbers =
-            self.baseline.exchanges.iter().filter_map(|known| known.id.strip_prefix("ex-")?.parse::<u32>().ok());
-        format!("ex-{:03}", u64::from(numbers.max().unwrap_or(0)) + 1)
+        let exchange = Exchange::of(call, &self.session.server.secrets)?;
+        Ok(Exchange {
+            expected: ask(self.session, call, self.baseline.catalog.entry(&call.subject)?).await?,
+            ..exchange
+        })
     }
 
     /// A reply that differs only in what is not compared leaves the recorded one as it is.
@@ -177,5 +159,50 @@ impl<'a, 's> Recorder<'a, 's> {
             changes,
             warnings,
         })
+    }
+}
+
+/// Adds a call that has been made already, and returns its id. The catalog on file stays as it is, so that this
+/// agrees to no change; `live` is for a file that does not exist yet.
+pub(crate) fn save_call(
+    path: &Path,
+    live: &Catalog,
+    call: &calls::Call,
+    reply: &Value,
+    secrets: &Secrets,
+) -> Result<String> {
+    let earlier = Baseline::load_if_present(&Source::WorkTree, path)?;
+    if earlier.as_ref().is_some_and(|earlier| earlier.catalog.is_abridged()) {
+        return Err(Error::new("this baseline is in trip-test's form, which holds less of a reply")
+            .next("run trapline record once"));
+    }
+    let mut baseline = earlier.clone().unwrap_or_default();
+    if earlier.is_none() {
+        baseline.catalog = live.clone();
+    }
+    let index = baseline.place(Exchange::of(call, secrets)?);
+    baseline.exchanges[index].expected = reply.clone();
+    if !earlier.is_some_and(|earlier| earlier.says_the_same_as(&baseline)) {
+        baseline.save(path)?;
+    }
+    Ok(baseline.exchanges.swap_remove(index).id)
+}
+
+impl Baseline {
+    fn position(&self, exchange: &Exchange) -> Option<usize> {
+        self.exchanges.iter().position(|known| known.is_same_call(exchange))
+    }
+
+    /// Where the same call is, once this one has been added if there was none.
+    fn place(&mut self, exchange: Exchange) -> usize {
+        self.position(&exchange).unwrap_or_else(|| {
+            self.exchanges.push(Exchange { id: self.next_id(), ..exchange });
+            self.exchanges.len() - 1
+        })
+    }
+
+    fn next_id(&self) -> String {
+        let numbers = self.exchanges.iter().filter_map(|known| known.id.strip_prefix("ex-")?.parse::<u32>().ok());
+        format!("ex-{:03}", u64::from(numbers.max().unwrap_or(0)) + 1)
     }
 }

@@ -12,8 +12,7 @@ use crate::registry::{Access, Name, Reference, Registry, Version};
 use crate::report::{Layout, Report};
 
 pub(crate) struct Publication {
-    pub(crate) registry: Registry,
-    pub(crate) version: Version,
+    pub(crate) place: String,
     /// `false` if the same contract was there already.
     pub(crate) is_new: bool,
     pub(crate) warning: Option<String>,
@@ -38,20 +37,28 @@ pub(crate) async fn bytes_of(project: &Project, path: &Path) -> Result<Vec<u8>> 
     registry.baseline(&reference.server, &registry.resolve(&reference).await?).await
 }
 
-pub(crate) async fn publish(project: &Project, reference: &Reference, path: &Path) -> Result<Publication> {
+pub(crate) async fn publish(
+    project: &Project,
+    reference: &Reference,
+    path: &Path,
+    tags: &[Name],
+) -> Result<Publication> {
     let bytes = bytes_of(project, path).await?;
     let baseline = Baseline::from_bytes(&bytes).map_err(|error| error.within(files::display(path)))?;
     baseline.ensure_not_empty(path)?;
     let registry = Registry::open(project, Access::Write).await?;
-    let (version, is_new) = registry.publish(reference, bytes).await?;
+    let (version, is_new) = registry.publish(reference, bytes, tags).await?;
     if !is_new && !Baseline::pull(&registry, &reference.server, &version).await?.is_same_contract(&baseline) {
         return Err(Error::new(format!("{reference} is published already, with another contract"))
             .next("a version never changes, so publish this as a new one"));
     }
+    for tag in tags {
+        registry.tag(&reference.server, tag, &version).await?;
+    }
     // The version stands by now, so an older one that is damaged is no failure of this.
     let warning = small_bump(&registry, reference, &baseline).await;
     let warning = warning.unwrap_or_else(|error| Some(format!("the version bump is not checked: {error}")));
-    Ok(Publication { registry, version, is_new, warning })
+    Ok(Publication { place: registry.place().to_owned(), is_new, warning })
 }
 
 async fn small_bump(

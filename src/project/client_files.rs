@@ -61,13 +61,21 @@ impl Project {
         (servers, errors)
     }
 
-    /// The entry that `from` stands for, with what the settings add to it, and its folder.
-    pub(super) fn pinned(&self, name: &str, from: &str, own: &ServerSettings) -> Result<(ServerSettings, PathBuf)> {
+    fn entry(&self, name: &str, from: &str) -> Result<Entry> {
         let path = self.root.join(expand(from, &self.root, &mut Secrets::default())?);
-        let entry = read(&path)?.remove(name).ok_or_else(|| {
+        read(&path)?.remove(name).ok_or_else(|| {
             Error::new(format!("{} no longer has the server '{name}'", files::display(&path)))
                 .next(format!("take it out of [servers] in {}", files::display(&self.settings_file)))
-        })?;
+        })
+    }
+
+    pub(crate) fn is_switched_off(&self, name: &str, own: &ServerSettings) -> bool {
+        own.from.as_ref().is_some_and(|from| self.entry(name, from).is_ok_and(|entry| entry.is_disabled))
+    }
+
+    /// The entry that `from` stands for, with what the settings add to it, and its folder.
+    pub(super) fn pinned(&self, name: &str, from: &str, own: &ServerSettings) -> Result<(ServerSettings, PathBuf)> {
+        let entry = self.entry(name, from)?;
         let (mut theirs, own) = (entry.settings?, own.clone());
         theirs.env.extend(own.env);
         theirs.headers.extend(own.headers);

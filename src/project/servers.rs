@@ -50,7 +50,14 @@ pub(crate) struct Server {
 impl Server {
     /// The command or URL, fit to be shown.
     pub(crate) fn label(&self) -> String {
-        self.secrets.credentials_only().mask(&self.target.to_string()).into_owned()
+        let address = self.target.to_string();
+        let shown = self.secrets.credentials_only().mask(&address);
+        // Some hosts put the credential in the path, which is then kept in a variable of any name.
+        let holds_more = |url: &Url| url.path().len() > 16 && self.secrets.mask(&address) != shown;
+        match Url::parse(&address).ok().filter(|url| self.target.is_url() && holds_more(url)) {
+            Some(url) => format!("{}/…", url.origin().ascii_serialization()),
+            None => shown.into_owned(),
+        }
     }
 
     /// What reports, alerts and the history call it.
@@ -105,11 +112,8 @@ impl Project {
         if let Some(given) = &flags.server {
             return self.given_server(given.trim(), flags).map(|server| vec![server]);
         }
-        let unnamed = self.settings.server.iter().filter(|server| server.command.is_some() || server.url.is_some());
-        let all = unnamed
-            .map(|server| (None, server))
-            .chain(self.settings.servers.iter().map(|(name, server)| (Some(name), server)));
-        let servers: Vec<_> = all.map(|(name, server)| self.configured(name, server, flags)).collect::<Result<_>>()?;
+        let all = self.server_settings().into_iter().map(|(name, server)| self.configured(name, server, flags));
+        let servers: Vec<_> = all.collect::<Result<_>>()?;
         if servers.is_empty() {
             let known: Vec<_> = self.client_servers().0.into_keys().collect();
             let names =
@@ -119,6 +123,13 @@ impl Project {
             )));
         }
         Ok(servers)
+    }
+
+    /// Every server of the settings, less the pinned ones that their client has switched off.
+    pub(crate) fn server_settings(&self) -> Vec<(Option<&String>, &ServerSettings)> {
+        let unnamed = self.settings.server.iter().filter(|server| server.command.is_some() || server.url.is_some());
+        let named = self.settings.servers.iter().filter(|(name, server)| !self.is_switched_off(name, server));
+        unnamed.map(|server| (None, server)).chain(named.map(|(name, server)| (Some(name), server))).collect()
     }
 
     /// For the commands that work on exactly one server. The project's own goes before those that it has pinned.

@@ -100,14 +100,18 @@ impl Registry {
     }
 
     /// Returns the version as it now stands, and whether this made it. The bytes go first, so that a version is never
-    /// seen without them.
+    /// seen without them. `tags` are only checked, so that none fails after the version stands.
     pub(crate) async fn publish(
         &self,
         Reference { server, at }: &Reference,
         bytes: Vec<u8>,
+        tags: &[Name],
     ) -> Result<(Version, bool)> {
         const ATTEMPTS: u32 = 4;
         self.refuse_clash(Shelf::Tags, server, at).await?;
+        for tag in tags {
+            self.refuse_clash(Shelf::Versions, server, tag).await?;
+        }
         let ours = Version { version: at.clone(), sha256: digest(&bytes)?, published_at: crate::clock::now() };
         let key = Shelf::Versions.key(server, at);
         let mut bytes = Some(bytes);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use trapline_schema::{Selector, canonical};
 
 use crate::error::{Error, Result};
@@ -43,9 +43,12 @@ impl Usage {
         let (mut distinct, mut warnings, secrets) = (BTreeMap::new(), Vec::new(), Secrets::from_environment());
         for path in traces {
             let gap = calls::each(path, |call, _| {
-                let mut params = call.params();
+                // The name is kept apart, since what is redacted may be a word of it.
+                let Call { mut subject, mut arguments } = call;
+                subject.name = secrets.mask(&subject.name).into_owned();
+                let mut params = json!({ "arguments": arguments });
                 redact(&mut [&mut params], redactions, secrets.clone());
-                let Call { subject, arguments } = Call::of_request(call.method(), &params).unwrap_or(call);
+                arguments = params["arguments"].take();
                 if distinct.len() <= MAX_CALLS {
                     let key = (subject.clone(), canonical(&arguments));
                     let new = UsedCall { kind: subject.kind, name: subject.name, arguments, count: 0 };

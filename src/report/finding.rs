@@ -1,5 +1,7 @@
 //! One thing that a comparison found. The field names are those of the JSON reports.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -112,6 +114,9 @@ pub(crate) struct Finding {
     /// The change to a schema that it stands for.
     #[serde(skip)]
     pub(crate) change: Option<trapline_schema::Change>,
+    /// Its subject as it was listed before and is now. A side that lacks it is null.
+    #[serde(skip)]
+    pub(crate) listings: Option<Arc<[Value; 2]>>,
     /// The id of the recorded call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exchange: Option<String>,
@@ -211,6 +216,7 @@ impl Finding {
             affected_calls: None,
             affected_call: None,
             consumers: Vec::new(),
+            listings: None,
             change: None,
             exchange: None,
             suite: None,

@@ -5,6 +5,7 @@ mod entries;
 mod finding;
 mod github;
 mod guard;
+pub(crate) mod html;
 pub(crate) mod json;
 mod junit;
 mod markdown;
@@ -35,6 +36,7 @@ pub(crate) enum Format {
     Junit,
     Sarif,
     Github,
+    Html,
 }
 
 /// What makes a run fail.
@@ -146,6 +148,7 @@ impl Report {
             Format::Junit => junit::render(self),
             Format::Sarif => sarif::render(self),
             Format::Github => github::render(self),
+            Format::Html => html::render(self),
         }
     }
 

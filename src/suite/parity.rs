@@ -1,7 +1,7 @@
 //! Runs one suite on each of its targets, and compares the others with the first.
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -17,6 +17,13 @@ use super::{Options, nothing_ran};
 use crate::error::{Error, Result};
 use crate::project::{Project, ServerFlags};
 use crate::report::{Finding, Report, Status};
+
+/// The configured suites that have targets to compare.
+pub(crate) fn suites(project: &Project) -> Vec<PathBuf> {
+    let mut files = super::configured_files(project).unwrap_or_default();
+    files.retain(|file| super::language::load(project, file).is_ok_and(|suite| suite.targets.len() > 1));
+    files
+}
 
 pub(crate) async fn run(
     project: &Project,

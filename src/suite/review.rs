@@ -65,6 +65,19 @@ impl Proposal {
         let _ = std::fs::remove_file(project.state_path(&state_name(file, key)));
     }
 
+    /// Differs for any other proposal, even for the same snapshot.
+    pub(crate) fn id(&self) -> String {
+        format!("{:.32x}", Sha256::digest(text::json(self)))
+    }
+
+    pub(crate) fn state(&self) -> &'static str {
+        match (&self.old, &self.new) {
+            (None, _) => "is new",
+            (_, None) => "is obsolete, and would be removed",
+            _ => "changed",
+        }
+    }
+
     pub(crate) fn changes(&self) -> Vec<ValueChange> {
         match [&self.old, &self.new].map(|side| side.as_ref().map(parsed)) {
             [Some(old), Some(new)] => diff_values(&old, &new).into_iter().map(Into::into).collect(),

@@ -5,9 +5,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Kind;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::project::reply::is_tool_error;
 use crate::report::{Subject, SubjectKind};
+
+/// Leaves room for the baseline's own levels around the arguments.
+const MAX_ARGUMENT_DEPTH: usize = 100;
 
 pub(crate) const METHODS: [(&str, SubjectKind); 3] = [
     ("tools/call", SubjectKind::Tool),
@@ -59,4 +62,27 @@ pub(crate) fn each(path: &Path, mut visit: impl FnMut(Call, bool)) -> Result<Opt
     }
     waiting.into_iter().for_each(|call| visit(call, false));
     Ok(reader.gap())
+}
+
+/// As a person has typed them.
+pub(crate) fn parse_arguments(text: &str) -> Result<Value> {
+    let invalid = |cause: String| Error::new(cause).next(r#"write them as a JSON object, such as '{"q": "acme"}'"#);
+    let arguments: Value =
+        serde_json::from_str(text).map_err(|cause| invalid(format!("the arguments are not valid JSON: {cause}")))?;
+    match arguments {
+        Value::Object(_) if depth(&arguments) > MAX_ARGUMENT_DEPTH => {
+            Err(Error::new(format!("the arguments are nested over the limit of {MAX_ARGUMENT_DEPTH} levels")))
+        }
+        Value::Object(_) => Ok(arguments),
+        _ => Err(invalid("the arguments are not a JSON object".into())),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    let inner = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(value.as_object().into_iter().flat_map(|members| members.values()));
+    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }

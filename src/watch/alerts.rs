@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -52,8 +52,15 @@ pub(super) struct Alerts {
 }
 
 impl Alerts {
-    pub(super) fn open(project: &Project, server: String, webhook: Webhook, warn: Warn) -> Result<Self> {
-        let name = format!("watch/{}", files::safe_name(&server));
+    pub(super) fn open(
+        project: &Project,
+        server: String,
+        baseline_flag: Option<&Path>,
+        webhook: Webhook,
+        warn: Warn,
+    ) -> Result<Self> {
+        let against = baseline_flag.map_or(String::new(), |path| format!(" {}", path.display()));
+        let name = format!("watch/{}", files::safe_name(&format!("{server}{against}")));
         let (lock, path) = (project.open_state(&format!("{name}.lock"))?, project.state_path(&format!("{name}.json")));
         if let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::new(format!("another trapline watch in this folder sends the alerts for {server}"))
@@ -78,6 +85,10 @@ impl Alerts {
 
     pub(super) fn unsent(&self) -> usize {
         self.state().unsent.len()
+    }
+
+    pub(super) fn incidents(&self) -> Incidents {
+        self.state().incidents.clone()
     }
 
     pub(super) fn observe(&self, report: &Report, level: FailOn) {
@@ -107,19 +118,21 @@ impl Alerts {
 
     pub(super) async fn deliver_for_ever(self: Arc<Self>) {
         loop {
-            self.deliver(u32::MAX).await;
+            self.deliver(u32::MAX, LONGEST_WAIT).await;
             self.has_more.notified().await;
         }
     }
 
-    /// Posts what is unsent, in order, until that is all or one has failed so many times.
-    pub(super) async fn deliver(&self, attempts: u32) {
-        let mut failures = 0;
+    /// Posts what is unsent, in order, until that is all or one has failed so many times. Returns whether all
+    /// were taken.
+    pub(super) async fn deliver(&self, attempts: u32, longest_wait: Duration) -> bool {
+        let (mut failures, mut were_taken) = (0, true);
         while let Some(Unsent { id, body }) = self.next() {
             let unfinished = shutdown::hold_off().await;
             match self.webhook.post(&id, &body).await {
                 Ok(()) => {}
                 Err(Failure::Refused(status)) => {
+                    were_taken = false;
                     (self.warn)(&format!("the webhook will not take an alert for {}: {status}", self.server));
                 }
                 Err(Failure::Passing(cause, asked)) => {
@@ -133,9 +146,9 @@ impl Alerts {
                     let own = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(failures));
                     failures += 1;
                     if failures == attempts {
-                        return;
+                        return false;
                     }
-                    tokio::time::sleep(own.max(asked.unwrap_or_default()).min(LONGEST_WAIT)).await;
+                    tokio::time::sleep(own.max(asked.unwrap_or_default()).min(longest_wait)).await;
                     continue;
                 }
             }
@@ -144,6 +157,7 @@ impl Alerts {
             self.save(&state);
             failures = 0;
         }
+        were_taken
     }
 
     fn next(&self) -> Option<Unsent> {

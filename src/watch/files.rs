@@ -8,7 +8,7 @@ use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc;
 
 use crate::error::{Error, Result};
-use crate::project::{Project, files};
+use crate::project::{Project, Server, files};
 use crate::status;
 
 /// An editor's save, or a checkout, is over once nothing has changed for this long.
@@ -23,6 +23,8 @@ pub(crate) struct Files {
     root: PathBuf,
     /// Looked at even if git ignores them.
     deciding: Vec<PathBuf>,
+    /// The programs that the servers' commands name, which are often built.
+    programs: Vec<PathBuf>,
     /// What the test command is known to write.
     report: Option<glob::Pattern>,
     watcher: RecommendedWatcher,
@@ -38,7 +40,7 @@ fn failure(cause: notify::Error) -> Error {
 }
 
 impl Files {
-    pub(crate) fn new(project: &Project, baseline: Option<&Path>) -> Result<Self> {
+    pub(crate) fn new(project: &Project, baseline: Option<&Path>, servers: &[Server]) -> Result<Self> {
         let (wake, wakes) = mpsc::channel(1);
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             if !event.is_ok_and(|event| matches!(event.kind, EventKind::Access(_))) {
@@ -49,6 +51,7 @@ impl Files {
         let mut files = Self {
             root: project.root.clone(),
             deciding: status::deciding_files(project).into_iter().chain(given).collect(),
+            programs: servers.iter().flat_map(|server| programs(&project.root, server)).collect(),
             report: project.settings.tests.report.as_ref().and_then(|it| it.trim_start_matches("./").parse().ok()),
             watcher: watcher.map_err(failure)?,
             stamps: Stamps::new(),
@@ -91,10 +94,19 @@ impl Files {
     /// What has changed since the last look. Each folder is watched by itself, so that ignored ones cost nothing.
     fn look(&mut self) -> Result<BTreeSet<PathBuf>> {
         let _ = self.wakes.try_recv();
-        let outside =
-            self.deciding.iter().flat_map(|file| file.parent().map(Path::to_owned).into_iter().chain([file.clone()]));
+        let outside = self
+            .deciding
+            .iter()
+            .chain(&self.programs)
+            .flat_map(|file| file.parent().map(Path::to_owned).into_iter().chain([file.clone()]));
         let mut stamps = Stamps::new();
-        for path in files::walk(&self.root).map(ignore::DirEntry::into_path).chain(outside) {
+        let scripts = self
+            .programs
+            .iter()
+            .filter(|path| path.extension().is_some_and(|ending| ending.as_encoded_bytes().ends_with(b"js")));
+        let built =
+            scripts.filter_map(|script| script.parent().filter(|folder| *folder != self.root)).flat_map(files::walk);
+        for path in files::walk(&self.root).chain(built).map(ignore::DirEntry::into_path).chain(outside) {
             let is_report =
                 |report: &glob::Pattern| path.strip_prefix(&self.root).is_ok_and(|own| report.matches_path(own));
             match path.metadata() {
@@ -113,6 +125,11 @@ impl Files {
         let all = earlier.keys().chain(self.stamps.keys());
         Ok(all.filter(|path| earlier.get(*path) != self.stamps.get(*path)).cloned().collect())
     }
+}
+
+fn programs(root: &Path, server: &Server) -> Vec<PathBuf> {
+    let words = shell_words::split(&server.target.to_string()).unwrap_or_default();
+    words.iter().map(|word| root.join(word).components().collect::<PathBuf>()).filter(|path| path.is_file()).collect()
 }
 
 fn is_an_editors_own(path: &Path) -> bool {

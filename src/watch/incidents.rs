@@ -28,7 +28,7 @@ impl Event {
         match self {
             Self::DriftBegan => "has drifted from its baseline",
             Self::DriftChanged => "has drifted in another way",
-            Self::DriftEnded => "is as its baseline again",
+            Self::DriftEnded => "no longer drifts",
             Self::OutageBegan => "cannot be checked",
             Self::OutageChanged => "cannot be checked, for another reason",
             Self::OutageEnded => "can be checked again",

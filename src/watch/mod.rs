@@ -5,6 +5,7 @@ pub(crate) mod files;
 mod incidents;
 mod metrics;
 mod poll;
+mod server;
 mod webhook;
 
 use self::incidents::Event;

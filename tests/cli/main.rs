@@ -31,4 +31,5 @@ mod snapshots;
 mod stdio;
 mod suite_files;
 mod suites;
+mod ui;
 mod watch;

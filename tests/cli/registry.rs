@@ -1,10 +1,10 @@
 //! The registry in a folder. `tests/real` runs the shared part of this on S3.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::http_peer::{HttpPeer, response};
 use crate::support::registry::{self, baseline, trace};
-use crate::support::{BASELINE, Sandbox, read_only, tool};
+use crate::support::{BASELINE, Sandbox, read_only, replying, text, tool};
 
 fn published() -> Sandbox {
     let sandbox =
@@ -127,5 +127,49 @@ fn a_store_that_refuses_us_or_ignores_conditions_is_an_error() {
         sandbox.write(BASELINE, baseline(json!([tool("t", json!({}))])));
         sandbox.run("registry publish s@1.0.0").exits(2).logs(cause);
         assert!(peer.received("PUT").iter().all(|request| request.path == "/bucket/team/layout.json"));
+    }
+}
+
+#[test]
+fn no_way_of_recording_hides_a_break_from_can_i_deploy() {
+    let sandbox =
+        Sandbox::changed(replying(text(json!({"a": 1}))), replying(text(json!({"b": 1}))), "--call t={} --match exact");
+    sandbox.run("registry publish s@1.0.0 --tag prod").exits(0);
+    sandbox.run("registry publish s@1.0.1 --tag 1.0.0").exits(2);
+    sandbox.run("registry pull s@1.0.1 --out x.json").exits(2);
+    sandbox.write("calls.jsonl", trace(&[("t", json!({})), ("get_user", json!({"q": "user"}))]));
+    sandbox.run("registry use s --consumer c --calls calls.jsonl --redact q").exits(0);
+    sandbox.run("can-i-deploy s --allow-tool t").exits(1).prints("a is gone").prints("c calls get_user, which neither");
+    sandbox.run("record --no-prompt --out bare.json").exits(0);
+    sandbox.run("can-i-deploy s -b bare.json --fail-on warning").exits(1).prints("has no reply to t {}");
+}
+
+#[test]
+fn a_reader_of_one_resource_relies_on_its_template() {
+    let server = |templates: &[&str], field: &str, subscribe: bool| {
+        let contents = json!({"contents": [{"uri": "db://users/1", "text": json!({ field: 1 }).to_string()}]});
+        json!({
+            "capabilities": {"resources": {"subscribe": subscribe}},
+            "resources": [{"uri": "db://users/1", "name": "one"}],
+            "resourceTemplates": templates.iter().map(|it| json!({"uriTemplate": it, "name": it})).collect::<Value>(),
+            "on": {"resources/read": [[{"result": contents}]]},
+        })
+    };
+    let both = ["db://users/{id}", "db://users/{id}/orders"];
+    let sandbox = Sandbox::changed(server(&both, "a", true), json!({}), "--auto");
+    sandbox.run("registry publish s@1.0.0 --tag prod").exits(0);
+    sandbox.write(
+        "calls.jsonl",
+        json!({"type": "request", "method": "resources/read", "data": {"params": {"uri": "db://users/2"}}}).to_string(),
+    );
+    sandbox.run("registry use s --consumer c --calls calls.jsonl").exits(0);
+    for (candidate, code) in [
+        (server(&both[..1], "a", true), 0),
+        (server(&both[1..], "a", true), 1),
+        (server(&both, "b", true), 1),
+        (server(&both, "a", false), 1),
+    ] {
+        sandbox.serve(candidate);
+        sandbox.run("can-i-deploy s").exits(code);
     }
 }

@@ -18,6 +18,7 @@ mod recipes;
 mod registry;
 mod runners;
 mod suites;
+mod ui;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Command, Stdio};

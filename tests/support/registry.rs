@@ -85,9 +85,7 @@ pub(crate) fn only_a_break_that_a_consumer_would_meet_stops_a_deployment(sandbox
         ["find", "typed", "unused"]
     );
 
-    for (calls, expected) in
-        [(("find", json!({"limit": 70})), "at most 50"), (("typed", json!({})), "'a' removed")]
-    {
+    for (calls, expected) in [(("find", json!({"limit": 70})), "at most 50"), (("typed", json!({})), "'a' removed")] {
         sandbox.write("calls.jsonl", trace(&[calls.clone(), calls.clone()]));
         sandbox.run("registry use s --consumer batch --calls calls.jsonl").exits(0);
         let breaks = format!("breaks: batch, in 2 calls such as {} {}", calls.0, calls.1);

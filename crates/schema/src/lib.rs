@@ -28,6 +28,7 @@ mod sample;
 mod schema;
 mod search;
 mod shape;
+mod tree;
 mod value;
 mod volatile;
 
@@ -38,5 +39,7 @@ pub use path::{Path, Selector, SelectorError};
 pub use sample::{Edge, NoSample, Sampler};
 pub use schema::{Schema, SchemaError, Violation};
 pub use shape::{Shape, ShapeChanges, compare_shapes, is_id};
+#[doc(hidden)]
+pub use tree::{Field, Form};
 pub use value::{Difference, canonical, diff_values, equal};
 pub use volatile::{Volatile, mask_volatile};

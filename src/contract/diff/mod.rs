@@ -8,6 +8,7 @@ mod server;
 mod tools;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trapline_mcp::List;
@@ -104,7 +105,10 @@ fn compare_list(
                 _ => compare_resources(before, after, &mut changes),
             }
         }
-        findings.extend(changes.findings);
+        let listings = Arc::new([old, new].map(|side| side.first().map_or(Value::Null, |&entry| entry.clone())));
+        findings.extend(
+            changes.findings.into_iter().map(|finding| Finding { listings: Some(Arc::clone(&listings)), ..finding }),
+        );
 
         if !new.is_empty() {
             let known: HashSet<_> =

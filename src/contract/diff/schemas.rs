@@ -135,7 +135,8 @@ fn rule(change: &Change, flow: trapline_schema::Side) -> &'static Rule {
 /// As in "parameter 'filter.tags[*]'".
 fn place(path: &Path, side: Side) -> String {
     let text = path.to_string();
-    let name = text.strip_prefix("$.").unwrap_or(&text[1..]);
+    let own = path.split_key().filter(|(parent, _)| parent.is_root()).map(|(_, key)| key);
+    let name = own.or(text.strip_prefix("$.")).unwrap_or(&text[1..]);
     match (side, path.is_root()) {
         (Side::Input, true) => "the input".to_owned(),
         (Side::Input, false) => format!("parameter '{name}'"),

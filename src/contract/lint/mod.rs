@@ -151,3 +151,8 @@ fn child(path: &str, key: &str) -> String {
     let is_plain = !key.is_empty() && key.chars().all(|character| character.is_alphanumeric() || character == '_');
     if is_plain { format!("{path}.{key}") } else { format!("{path}[{}]", json!(key)) }
 }
+
+pub(crate) fn of_entry(catalog: &Catalog, kind: SubjectKind, entry: &Value) -> Vec<Finding> {
+    let lists = LISTS.into_iter().filter(|(_, own)| *own == kind);
+    lists.flat_map(|(list, _)| lint_entries(catalog, &[entry], list, kind, &[])).collect()
+}

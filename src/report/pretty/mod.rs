@@ -265,7 +265,7 @@ impl Page {
                         + &format!(" ({} accepted)", counted(report.accepted().len(), "change")),
             }
         ));
-        if is_check && report.has_contract && (verdict != Verdict::Unchecked || !report.calls.is_empty()) {
+        if is_check && report.has_contract && (verdict == Verdict::Passed || !report.calls.is_empty()) {
             self.lines.push(format!("Results: {}", totals(&calls)));
         }
     }

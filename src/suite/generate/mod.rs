@@ -13,6 +13,7 @@ use super::language::shuffled;
 use crate::error::{Error, Result};
 use crate::project::{Consent, Server, Session};
 use crate::report::{Notice, Report};
+use crate::trace::calls::Call;
 
 pub(crate) struct Generator<'a> {
     pub(crate) server: &'a Server,
@@ -46,6 +47,11 @@ enum Expected {
     /// A success that meets the `outputSchema`.
     ValidOutput,
     Refusal,
+}
+
+/// One call as a test in the plain language, for a person to go on from.
+pub(crate) fn as_a_test(call: &Call, has_failed: bool) -> String {
+    write::one_test(call, if has_failed { Expected::Refusal } else { Expected::Success })
 }
 
 impl Plan {

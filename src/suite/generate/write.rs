@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 use super::{Case, Expected, Plan};
 use crate::error::{Error, Result};
 use crate::project::{Source, files};
+use crate::report::SubjectKind;
 use crate::report::text::line;
 use crate::suite::variables::{escape, literal};
+use crate::trace::calls::Call;
 
 const MARK: &str = "# Written by trapline generate, which will replace this file unless you take this line out.";
 
@@ -53,35 +55,53 @@ pub(super) fn suite(plans: &[Plan], server: Option<&str>, path: &Path) -> Result
         }
         for case in plan.cases.iter().flatten() {
             // A test's id is its letters and digits, and must be its own.
-            let name = line(&case.name).replace(|letter| "\"'“”‘’#$\\".contains(letter), "");
+            let name = test_name(&case.name);
             let count = namesakes
                 .entry(name.to_lowercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), ""))
                 .or_insert(0);
             *count += 1;
             let name = if *count > 1 { format!("{name} ({count})") } else { name };
-            text += &if is_plain { plain(&name, plan, case) } else { yaml(&name, plan, case) };
+            text += &if is_plain {
+                plain(
+                    &name,
+                    &Call::new(SubjectKind::Tool, plan.name(), case.arguments.clone()),
+                    case.expected,
+                    &plan.tool,
+                )
+            } else {
+                yaml(&name, plan, case)
+            };
         }
     }
     files::write(path, &text)
 }
 
-fn plain(name: &str, plan: &Plan, case: &Case) -> String {
-    let action = match block(&case.arguments, 4) {
-        _ if !is_word(plan.name()) => {
-            format!(
-                "Send \"tools/call\" with:\n{}",
-                block(&json!({ "name": plan.name(), "arguments": case.arguments }), 4)
-            )
+pub(super) fn one_test(call: &Call, expected: Expected) -> String {
+    let outcome = if expected == Expected::Refusal { "is refused" } else { "succeeds" };
+    plain(&test_name(&format!("{} {outcome}", call.subject.label())), call, expected, &Value::Null)
+        .trim_start()
+        .to_owned()
+}
+
+fn test_name(text: &str) -> String {
+    line(text).replace(|letter| "\"'“”‘’#$\\".contains(letter), "")
+}
+
+fn plain(name: &str, call: &Call, expected: Expected, tool: &Value) -> String {
+    let callee = &call.subject.name;
+    let action = match block(&call.arguments, 4) {
+        _ if call.subject.kind != SubjectKind::Tool || !is_word(callee) => {
+            format!("Send \"{}\" with:\n{}", call.method(), block(&call.params(), 4))
         }
-        none if none.is_empty() => format!("Call tool \"{}\"\n", plan.name()),
-        arguments => format!("Call tool \"{}\" with:\n{arguments}", plan.name()),
+        none if none.is_empty() => format!("Call tool \"{callee}\"\n"),
+        arguments => format!("Call tool \"{callee}\" with:\n{arguments}"),
     };
-    let expectation = match case.expected {
+    let expectation = match expected {
         Expected::Answer => "an answer\n".to_owned(),
         Expected::Success => "it succeeds\n".to_owned(),
         Expected::Refusal => "an error\n".to_owned(),
         Expected::ValidOutput => {
-            format!("\"structuredContent\" matches schema:\n{}", block(&plan.tool["outputSchema"], 4))
+            format!("\"structuredContent\" matches schema:\n{}", block(&tool["outputSchema"], 4))
         }
     };
     format!("\nTest: \"{name}\"\n  {action}  Expect {expectation}")

@@ -29,7 +29,7 @@ pub(super) fn constraint(node: &Node) -> Option<Constraint> {
 }
 
 /// Completes the sentence "it needs …".
-pub(super) fn in_words(node: &Node) -> String {
+pub(crate) fn in_words(node: &Node) -> String {
     match node {
         Node::Bound(bound) => {
             let relations = [["of at least", "above"], ["of at most", "below"]];

@@ -16,8 +16,10 @@ mod witness;
 use std::collections::{HashMap, HashSet};
 
 pub use self::change::{Annotation, Change, ChangeKind, Constraint, Proof, Side};
+pub(crate) use self::demand::in_words;
 pub use self::impact::Impact;
 use self::judge::Judge;
+pub(crate) use self::pairing::label;
 use self::walk::Walk;
 use crate::Schema;
 use crate::search::Search;

@@ -88,7 +88,7 @@ fn tagged(variant: &Variant, tag: &Name) -> Option<String> {
 }
 
 /// What tells an object from the other objects of its union: a tag, a `$ref`, or the names that it requires.
-pub(super) fn label(formula: &Formula, union: &[Variant], variant: &Variant) -> Option<String> {
+pub(crate) fn label(formula: &Formula, union: &[Variant], variant: &Variant) -> Option<String> {
     let is_object = |variant: &Variant| variant.kinds.meets(Kinds::OBJECT) && !variant.names.is_empty();
     union.iter().filter(|other| is_object(other)).nth(1).filter(|_| is_object(variant))?;
     let required = || {

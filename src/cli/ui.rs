@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use super::flags::{AppArgs, ServerArgs, open_in_browser};
+use super::{Context, Exit};
+use crate::error::Result;
+use crate::ui::{Door, Given};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Where to listen, which must be on loopback; port 0 is any
+    #[arg(long, value_name = "[HOST:]PORT", default_value = "127.0.0.1:0")]
+    listen: String,
+    /// Only print the link
+    #[arg(long)]
+    no_open: bool,
+    /// The baseline: a file, or registry:NAME@REF [default: from the settings]
+    #[arg(short, long, value_name = "FILE", env = "TRAPLINE_BASELINE")]
+    baseline: Option<PathBuf>,
+    /// Count the calls in these traces that each break would break
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    calls: Vec<PathBuf>,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
+    let given = Given {
+        load: &|| context.quiet_project(),
+        server: args.server.flags(context)?,
+        app: args.app.flags(),
+        baseline: args.baseline.as_deref(),
+        call_files: &args.calls,
+    };
+    // A mistake in a flag is better told here than in a browser.
+    given.servers(&context.project()?)?;
+    let door = Door::open(&args.listen).await?;
+    context.console.print(&format!("{}\n", door.link()))?;
+    context.console.log("Whoever has this link can call tools and write baselines. Ctrl-C ends it.");
+    if !args.no_open {
+        open_in_browser(door.link());
+    }
+    given.serve(door).await.map(|()| Exit::Passed)
+}

@@ -1,0 +1,125 @@
+//! A report as HTML: a file of its own, or a part of a page of `ui`. The templates escape all text.
+
+mod changes;
+mod results;
+mod side_by_side;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+pub(crate) use self::changes::value_table;
+use super::text::{block, counted};
+use super::{FailOn, Finding, Layout, Report, Verdict};
+use crate::error::Error;
+
+pub(crate) const STYLE: &str = include_str!("style.css");
+
+/// What a page puts under a finding, such as a form to accept it.
+pub(crate) type Actions<'a> = &'a dyn Fn(&Finding) -> Markup;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tone {
+    Good,
+    Bad,
+    Warn,
+    Plain,
+}
+
+impl maud::Render for Tone {
+    fn render_to(&self, class: &mut String) {
+        *class += match self {
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Warn => "warn",
+            Self::Plain => "plain",
+        };
+    }
+}
+
+pub(super) fn render(report: &Report) -> String {
+    let title = match report.layout {
+        Layout::Diff | Layout::Recording => "Contract changes",
+        Layout::Deploy => "Can I deploy?",
+        Layout::Check => "Check",
+        Layout::Lint => "Lint",
+        Layout::Test => "Tests",
+        Layout::Parity => "Parity",
+        Layout::Replay => "Replay",
+        Layout::Values => "Differences",
+    };
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                (head(title))
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                style { (PreEscaped(STYLE)) }
+            }
+            body { main { h1 { (title) } (view(report, &|_| html! {})) } }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+pub(crate) fn head(title: &str) -> Markup {
+    const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Cpath \
+        d='M2 3v10M14 3v10M2 7l6 3 6-3' fill='none' stroke='%234263eb' stroke-width='2'/%3E%3C/svg%3E";
+    html! {
+        meta charset="utf-8";
+        meta name="viewport" content="width=device-width, initial-scale=1";
+        title { (block(title)) " · Trapline" }
+        link rel="icon" href=(ICON);
+    }
+}
+
+pub(crate) fn view(report: &Report, actions: Actions<'_>) -> Markup {
+    html! {
+        (verdict(report))
+        @for failure in &report.errors { (error(failure)) }
+        @for notice in &report.notices {
+            p class={ "note " (if notice.is_warning() { Tone::Warn } else { Tone::Plain }) } { (block(&notice.message)) }
+        }
+        (changes::sections(report, actions))
+        (results::sections(report, actions))
+    }
+}
+
+pub(crate) fn error(error: &Error) -> Markup {
+    let (first, rest) = error.cause.split_once('\n').unwrap_or((&error.cause, ""));
+    html! {
+        div.note.warn role="alert" {
+            strong { (block(first)) }
+            @if !rest.is_empty() { pre { (block(rest)) } }
+            @if let Some(step) = &error.next_step { p { "Next: " (block(step)) } }
+        }
+    }
+}
+
+pub(crate) fn badge(tone: Tone, text: &str) -> Markup {
+    html! { span class={ "badge " (tone) } { (text) } }
+}
+
+fn verdict(report: &Report) -> Markup {
+    let breaks = report.findings.iter().filter(|finding| finding.breaks()).count();
+    let others = report.open_findings().count() - breaks;
+    let (tone, headline) = match (report.verdict(FailOn::Breaking), report.verdict(report.fail_on)) {
+        (Verdict::Failed, _) if matches!(report.layout, Layout::Diff | Layout::Deploy) => {
+            (Tone::Bad, counted(breaks, "breaking change"))
+        }
+        (Verdict::Failed, _) => (Tone::Bad, counted(breaks, "failure")),
+        (Verdict::Unchecked, _) => (Tone::Warn, "Could not be checked".to_owned()),
+        (_, Verdict::Failed) => (Tone::Bad, "Nothing broke, but --fail-on fails on what was found".to_owned()),
+        _ if report.findings.is_empty() && report.layout == Layout::Diff => (Tone::Good, "Nothing changed".to_owned()),
+        _ => (Tone::Good, "Nothing broke".to_owned()),
+    };
+    let accepted = report.accepted().len();
+    let details = [
+        (others > 0).then(|| counted(others, "other finding")),
+        (accepted > 0).then(|| format!("{accepted} accepted")),
+        (report.layout == Layout::Diff && !report.findings.is_empty())
+            .then(|| format!("calls for a {} version", report.suggested_bump())),
+        report.deployment.as_ref().map(|deployment| format!("compared with {}", deployment.compared_with)),
+    ];
+    html! {
+        p class={ "verdict " (tone) } { strong { (headline) } span { (details.into_iter().flatten().collect::<Vec<_>>().join(" · ")) } }
+    }
+}

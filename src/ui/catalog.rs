@@ -1,0 +1,165 @@
+//! What a server lists: all of it, and one entry.
+
+use std::rc::Rc;
+
+use maud::{Markup, html};
+use serde_json::Value;
+use trapline_mcp::List;
+
+use super::frame::{Page, button, empty};
+use super::{Ui, id_of, schema};
+use crate::contract::{Catalog, LISTS, apply_policy, lint, name_of};
+use crate::error::Result;
+use crate::project::Server;
+use crate::report::html::{Tone, badge};
+use crate::report::text::{self, block, clip, line};
+use crate::report::{Finding, Layout, Report, Subject, SubjectKind};
+
+/// An entry of a catalog, as a link names it.
+pub(super) struct Entry<'a> {
+    pub(super) subject: Subject,
+    pub(super) listing: &'a Value,
+}
+
+pub(super) fn slug(kind: SubjectKind) -> String {
+    kind.noun().to_lowercase().replace(' ', "-")
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn find(catalog: &'a Catalog, kind: &str, name: &str) -> Option<Self> {
+        let (list, kind) = LISTS.into_iter().find(|(_, known)| slug(*known) == kind)?;
+        let listing = catalog.entries(list)?.iter().find(|entry| name_of(entry, list) == name)?;
+        Some(Self { subject: Subject { name: name.to_owned(), kind }, listing })
+    }
+}
+
+impl Ui<'_> {
+    pub(super) async fn catalog(&self, server: &Server) -> Result<Rc<Catalog>> {
+        if let Some(known) = self.memory.borrow().catalogs.get(&id_of(server)) {
+            return Ok(Rc::clone(known));
+        }
+        let (catalog, _) = server.with_session(None, async |session| Catalog::observe(session, None).await).await?;
+        Ok(self.keep(server, catalog))
+    }
+
+    pub(super) fn keep(&self, server: &Server, catalog: Catalog) -> Rc<Catalog> {
+        let catalog = Rc::new(catalog);
+        self.memory.borrow_mut().catalogs.insert(id_of(server), Rc::clone(&catalog));
+        catalog
+    }
+
+    /// Every entry is on the page, and the script hides those that do not match.
+    pub(super) async fn catalog_page(&self, server: &Server, query: &str) -> Result<Page> {
+        let catalog = match self.catalog(server).await {
+            Ok(catalog) => catalog,
+            Err(error) => {
+                return Ok(Page::new(
+                    "Tools",
+                    html! { (self.server_links("tools", server)) (Page::failed(&error).body) },
+                ));
+            }
+        };
+        let id = id_of(server);
+        let title = catalog.server_name.clone().unwrap_or_else(|| server.title());
+        let lists = LISTS
+            .iter()
+            .filter_map(|&(list, kind)| Some((list, kind, catalog.entries(list).filter(|all| !all.is_empty())?)));
+        let body = html! {
+            (self.server_links("tools", server))
+            div.heading {
+                h1 { (clip(&title, 120)) " " small { @for fact in [catalog.server_version.clone(), catalog.revision.as_ref().map(|it| format!("MCP {it}"))].iter().flatten() { (clip(fact, 40)) " " } } }
+                (button(&format!("/tools/{id}/reload"), "List again", false))
+            }
+            @if let Some(instructions) = catalog.instructions.as_ref().filter(|text| !text.is_empty()) {
+                details.instructions { summary { "Its instructions" } pre { (block(instructions)) } }
+            }
+            @if catalog.is_empty() {
+                (empty("This server lists nothing", html! { "Some servers list nothing without their credentials. Check those, and list again." }))
+            } @else {
+                input #search type="search" value=(query) placeholder="Search names and descriptions  ( / )" aria-label="Search" autocomplete="off";
+                p #no-match hidden role="status" { "Nothing matches. Try fewer words." }
+            }
+            @for (list, kind, entries) in lists {
+                section.listing {
+                    h2 { (kind.noun()) "s " span.badge.plain.count { (entries.len()) } }
+                    ul.card.rows { @for entry in entries { (row(&id, list, kind, entry)) } }
+                }
+            }
+        };
+        Ok(Page::new(title, body))
+    }
+
+    pub(super) async fn entry_page(&self, server: &Server, kind: &str, name: &str) -> Result<Option<Page>> {
+        let catalog = self.catalog(server).await?;
+        let Some(entry) = Entry::find(&catalog, kind, name) else { return Ok(None) };
+        let (listing, kind) = (entry.listing, entry.subject.kind);
+        let mut faults = Report { findings: lint::of_entry(&catalog, kind, listing), ..Report::new(Layout::Lint) };
+        faults.findings.iter_mut().for_each(|finding| finding.assign_to_server(server.name.as_ref()));
+        apply_policy(&mut faults, &self.project.settings, false);
+        let title = listing["title"].as_str().or(listing["annotations"]["title"].as_str());
+        let body = html! {
+            p.crumb { a href={ "/tools/" (id_of(server)) } { "← " (clip(catalog.server_name.as_ref().unwrap_or(&server.title()), 60)) } }
+            h1 { code { (line(name)) } " " @if let Some(title) = title { small { (line(title)) } } }
+            p { (badge(Tone::Plain, &kind.noun().to_lowercase())) " " (hints(kind, listing, true)) }
+            @if let Some(description) = listing["description"].as_str() { p.description { (block(description.trim())) } }
+            div.columns {
+                div {
+                    @if let Some(input) = schema::input_of(&entry) { h2 { "Input" } (schema::tree(&input, "It takes no arguments.")) }
+                    @if let Some(output) = listing.get("outputSchema").filter(|it| !it.is_null()) { h2 { "Output" } (schema::tree(output, "It declares no fields.")) }
+                }
+                div.trial { h2 { "Try it" } (self.trial_form(server, &entry)) }
+                div {
+                    @if faults.open_findings().next().is_some() {
+                        details.group open[faults.open_findings().any(|fault| fault.breaks() || fault.is_warning)] {
+                            summary { h2 { "Lint " (badge(Tone::Plain, &faults.open_findings().count().to_string())) } }
+                            ul.card.rows { @for fault in faults.open_findings() { (lint_row(fault)) } }
+                        }
+                    }
+                    details.group open[matches!(kind, SubjectKind::Resource | SubjectKind::ResourceTemplate)] {
+                        summary { h2 { "As listed" } }
+                        pre.card { (text::json(listing)) }
+                    }
+                }
+                            }
+        };
+        Ok(Some(Page::new(name, body)))
+    }
+}
+
+fn lint_row(fault: &Finding) -> Markup {
+    let (tone, word) = match (fault.breaks(), fault.is_warning) {
+        (true, _) => (Tone::Bad, "error"),
+        (_, true) => (Tone::Warn, "warning"),
+        _ => (Tone::Plain, "note"),
+    };
+    html! { li { (badge(tone, word)) " " (line(&fault.details)) " " small { (fault.rule) } } }
+}
+
+fn row(server: &str, list: List, kind: SubjectKind, entry: &Value) -> Markup {
+    let name = name_of(entry, list);
+    let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("name", name).finish();
+    let words: Vec<_> = entry["description"].as_str().unwrap_or_default().split_whitespace().collect();
+    html! {
+        li { a.entry href={ "/tools/" (server) "/" (slug(kind)) "?" (query) } {
+            span { code { (clip(name, 200)) } " " (hints(kind, entry, false)) } " "
+            small { (clip(&words.join(" "), 1_000)) }
+        } }
+    }
+}
+
+/// With the defaults of the specification filled in.
+fn hints(kind: SubjectKind, entry: &Value, in_full: bool) -> Markup {
+    let hint = |name: &str| entry["annotations"][name].as_bool();
+    let writes = hint("readOnlyHint") != Some(true);
+    let all = [
+        (!writes, Tone::Good, "read-only"),
+        (writes && hint("destructiveHint") != Some(true), Tone::Warn, "may write"),
+        (writes && hint("destructiveHint") == Some(true), Tone::Bad, "destructive"),
+        (in_full && writes && hint("idempotentHint") == Some(true), Tone::Plain, "idempotent"),
+        (in_full && hint("openWorldHint") != Some(false), Tone::Plain, "may reach outside"),
+    ];
+    html! {
+        @for (_, tone, word) in all.into_iter().filter(|(holds, ..)| *holds && kind == SubjectKind::Tool) { (badge(tone, word)) " " }
+        @if let Some(media) = entry["mimeType"].as_str() { (badge(Tone::Plain, &clip(media, 40))) }
+    }
+}

@@ -1,0 +1,87 @@
+//! A schema as a form to fill in. `data-kind` tells the script how to read each part.
+
+use maud::{Markup, html};
+use trapline_schema::{Field, Form};
+
+use crate::report::text::{clip, line};
+
+pub(super) fn fields(root: &Field) -> Markup {
+    match &root.forms[..] {
+        [form] if form.members.is_empty() && form.each.is_none() => {
+            html! { p data-kind="object" { small { "It takes no arguments." } } }
+        }
+        _ => control(root, "Arguments"),
+    }
+}
+
+fn member(field: &Field) -> Markup {
+    let name = line(&field.name);
+    let caption = html! { code.name { (name) } @if field.is_required { " " span.required { "required" } } };
+    let is_group = matches!(&offered(field)[..], [form] if !form.members.is_empty());
+    html! {
+        div.member data-name=(serde_json::json!(field.name).to_string()) data-required[field.is_required] {
+            @if is_group { details open[field.is_required] { summary { (caption) } (control(field, &name)) } }
+            @else { div.caption { (caption) } (control(field, &name)) }
+        }
+    }
+}
+
+/// A field that may be left out has no need of a choice for null.
+fn offered(field: &Field) -> Vec<&Form> {
+    field.forms.iter().filter(|form| form.kind != "null" || field.is_required || field.forms.len() == 1).collect()
+}
+
+fn control(field: &Field, label: &str) -> Markup {
+    let forms = offered(field);
+    let listed: Vec<_> =
+        forms.iter().flat_map(|form| &form.values).map(|value| (value.to_string(), value.as_str())).collect();
+    html! {
+        @match &forms[..] {
+            [] => (json(label)),
+            all if all.iter().all(|form| !form.values.is_empty()) => (choice(field, label, &listed)),
+            [form] => (of_form(field, form, label)),
+            several => div data-kind="union" {
+                select aria-label={ "Form of " (label) } { @for form in several { option { (line(&form.label)) } } }
+                @for (index, form) in several.iter().enumerate() { div.pane hidden[index > 0] { (of_form(field, form, label)) } }
+            },
+        }
+    }
+}
+
+fn of_form(field: &Field, form: &Form, label: &str) -> Markup {
+    let default = field.default.as_ref().filter(|value| !value.is_null()).map(|value| format!("default: {value}"));
+    let hint = clip(&default.into_iter().chain(form.demands.iter().cloned()).collect::<Vec<_>>().join(" · "), 120);
+    let listed: Vec<_> = form.values.iter().map(|value| (value.to_string(), value.as_str())).collect();
+    html! {
+        @match (form.kind, &form.each) {
+            _ if !listed.is_empty() => (choice(field, label, &listed)),
+            ("null", _) => input type="hidden" data-kind="json" value="null";,
+            ("boolean", _) => (choice(field, label, &[("true".into(), None), ("false".into(), None)])),
+            ("string", _) => textarea rows="1" data-kind="string" aria-label=(label) placeholder=(hint) {},
+            ("number" | "integer", _) => input data-kind="number" inputmode="decimal" aria-label=(label) placeholder=(if hint.is_empty() { form.kind } else { &hint });,
+            ("array", Some(each)) => div data-kind="array" {
+                template { div.item { (control(each, &format!("Item of {label}"))) button type="button" data-remove aria-label="Remove this item" { "×" } } }
+                button type="button" data-add aria-label={ "Add an item to " (label) } { "Add an item" }
+            },
+            ("object", _) if !form.members.is_empty() => {
+                div data-kind="object" { @for each in &form.members { (member(each)) } }
+            },
+            _ => (json(label)),
+        }
+    }
+}
+
+/// Each value is JSON, with its text if it is a string.
+fn choice(field: &Field, label: &str, values: &[(String, Option<&str>)]) -> Markup {
+    let unset = field.default.as_ref().map_or(String::new(), |value| format!("default: {value}"));
+    html! {
+        select data-kind="json" aria-label=(label) data-fixed[field.is_required && values.len() == 1] {
+            @if !field.is_required || values.len() > 1 { option value="" { (clip(&unset, 80)) } }
+            @for (json, text) in values { option value=(json) { (clip(text.filter(|text| !text.is_empty()).unwrap_or(json), 120)) } }
+        }
+    }
+}
+
+fn json(label: &str) -> Markup {
+    html! { textarea.mono rows="2" data-kind="json" aria-label=(label) placeholder="JSON" spellcheck="false" {} }
+}

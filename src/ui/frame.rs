@@ -1,0 +1,144 @@
+//! What is around every page, and the parts that several have.
+
+use axum::response::{IntoResponse, Json, Response};
+use maud::{DOCTYPE, Markup, html};
+use serde_json::json;
+
+use super::{Ui, id_of};
+use crate::error::Error;
+use crate::project::{Secrets, Server};
+use crate::report::html::{self, head};
+use crate::report::text::clip;
+
+const TABS: [(&str, &str); 5] =
+    [("", "Overview"), ("tools", "Tools"), ("diff", "Diff"), ("results", "Results"), ("registry", "Registry")];
+
+/// The first segment of a path.
+#[derive(Clone, Copy)]
+pub(super) struct Tab<'a>(&'a str);
+
+pub(super) struct Page {
+    pub(super) title: String,
+    pub(super) body: Markup,
+}
+
+/// What the script does once a form has been posted.
+pub(super) enum Outcome {
+    Show(Markup),
+    Go(&'static str),
+    Reload,
+}
+
+impl<'a> Tab<'a> {
+    pub(super) fn of(path: &[&'a str]) -> Self {
+        Self(path.first().copied().unwrap_or_default())
+    }
+}
+
+fn error(error: &Error) -> Markup {
+    html::error(&Error { cause: Secrets::from_environment().mask(&error.cause).into_owned(), ..error.clone() })
+}
+
+impl Page {
+    pub(super) fn new(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), body }
+    }
+
+    pub(super) fn failed(failure: &Error) -> Self {
+        Self::new(
+            "Error",
+            html! { h1 { "This could not be shown" } (error(failure)) p { a.button href="" { "Try again" } } },
+        )
+    }
+
+    pub(super) fn missing() -> Self {
+        Self::new(
+            "Not found",
+            empty(
+                "There is no such page",
+                html! { "It may have been renamed or removed. Start again from " a href="/" { "the overview" } "." },
+            ),
+        )
+    }
+
+    pub(super) fn no_server() -> Self {
+        let advice = html! { "Start again with " code.value { "trapline ui --server 'node server.js'" } ", or name it under " code.value { "[server]" } " in trapline.toml." };
+        Self::new("No server", empty("There is no MCP server here", advice))
+    }
+
+    pub(super) fn framed(self, Tab(current): Tab<'_>) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head { (head(&self.title)) link rel="stylesheet" href="/style.css"; script src="/script.js" type="module" {} }
+                body {
+                    a.skip href="#main" { "Skip to the content" }
+                    header.top {
+                        a.brand href="/" { "Trapline" }
+                        nav aria-label="Sections" {
+                            @for (path, name) in TABS { a href={ "/" (path) } aria-current=[(path == current).then_some("page")] { (name) } }
+                        }
+                    }
+                    p #loading role="status" hidden { "Loading. A server can take a while to start." }
+                    noscript { p.note.warn { "Buttons and forms need JavaScript." } }
+                    main #main { (self.body) }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+impl Outcome {
+    pub(super) fn failed(failure: &Error) -> Self {
+        Self::Show(error(failure))
+    }
+}
+
+impl IntoResponse for Outcome {
+    fn into_response(self) -> Response {
+        Json(match self {
+            Self::Show(markup) => json!({ "show": markup.into_string() }),
+            Self::Go(path) => json!({ "go": path }),
+            Self::Reload => json!({ "reload": true }),
+        })
+        .into_response()
+    }
+}
+
+pub(super) fn empty(heading: &str, advice: Markup) -> Markup {
+    html! { div.card.empty { h2 { (heading) } p { (advice) } } }
+}
+
+/// The script turns it into the reader's own time.
+pub(super) fn time(at: &str) -> Markup {
+    html! { time datetime=(at) { (at) } }
+}
+
+/// A form that is one button. What comes of it is shown beside it.
+pub(super) fn button(action: &str, label: &str, is_primary: bool) -> Markup {
+    html! { form.action method="post" action=(action) { button.primary[is_primary] { (label) } output {} } }
+}
+
+impl Ui<'_> {
+    /// Links to the same page for each server, if there are several.
+    pub(super) fn server_links(&self, section: &str, current: &Server) -> Markup {
+        html! {
+            @if self.servers.len() > 1 {
+                nav.pills aria-label="Servers" {
+                    @for server in &self.servers {
+                        a href={ "/" (section) "/" (id_of(server)) } aria-current=[(server.name == current.name).then_some("page")] { (clip(&server.title(), 40)) }
+                    }
+                }
+            }
+        }
+    }
+
+    /// A button for a run that takes a while, with its progress.
+    pub(super) fn run_button(&self, action: &str, label: &str, is_primary: bool) -> Markup {
+        let is_running = self.memory.borrow().stage.is_some() && is_primary;
+        html! {
+            form.action method="post" action=(action) data-progress data-running[is_running] { button.primary[is_primary] { (label) } output aria-live="polite" {} }
+        }
+    }
+}

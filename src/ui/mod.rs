@@ -1,0 +1,160 @@
+//! `ui`: pages over the functions that the commands use. A request names a server, an entry or a finding among those
+//! that the project has, and never a command, a URL or a file.
+
+mod catalog;
+mod diff;
+mod door;
+mod form;
+mod frame;
+mod overview;
+mod results;
+mod schema;
+mod trial;
+
+use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, StatusCode};
+use axum::response::{Html, IntoResponse, Response};
+
+pub(crate) use self::door::Door;
+use self::door::Request;
+use self::frame::{Outcome, Page, Tab};
+use crate::check::has_servers;
+use crate::contract::Catalog;
+use crate::error::{Error, Result};
+use crate::guard::AppFlags;
+use crate::project::{Project, Server, ServerFlags, files};
+use crate::report::{Report, html};
+
+/// What the command line said.
+pub(crate) struct Given<'a> {
+    pub(crate) load: &'a dyn Fn() -> Result<Project>,
+    pub(crate) server: ServerFlags,
+    pub(crate) app: AppFlags,
+    pub(crate) baseline: Option<&'a Path>,
+    pub(crate) call_files: &'a [PathBuf],
+}
+
+/// What is kept between requests.
+#[derive(Default)]
+struct Memory {
+    /// By the server's id.
+    catalogs: HashMap<String, Rc<Catalog>>,
+    trials: VecDeque<trial::Trial>,
+    /// The stage of the run that is under way.
+    stage: Option<String>,
+    /// Each with the time at which it ended.
+    check: Option<(Report, String)>,
+    parity: Vec<Report>,
+}
+
+/// One request's view of the project, whose settings are read afresh.
+struct Ui<'a> {
+    given: &'a Given<'a>,
+    memory: &'a RefCell<Memory>,
+    project: Project,
+    servers: Vec<Server>,
+}
+
+impl Given<'_> {
+    pub(crate) fn servers(&self, project: &Project) -> Result<Vec<Server>> {
+        if has_servers(project) || self.server.server.is_some() {
+            project.servers(&self.server)
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    pub(crate) async fn serve(&self, door: Door) -> Result<()> {
+        let memory = RefCell::default();
+        door.serve(async |request| self.respond(&request, &memory).await).await
+    }
+
+    async fn respond(&self, request: &Request, memory: &RefCell<Memory>) -> Response {
+        let path: Vec<_> = request.path.iter().map(String::as_str).collect();
+        let ui = || {
+            let project = (self.load)()?;
+            Ok(Ui { given: self, servers: self.servers(&project)?, memory, project })
+        };
+        let asset = |kind: &'static str, text: String| ([(CONTENT_TYPE, kind)], text).into_response();
+        match (&request.method, &path[..]) {
+            (&Method::GET, ["style.css"]) => {
+                asset("text/css; charset=utf-8", [html::STYLE, include_str!("ui.css")].concat())
+            }
+            (&Method::GET, ["script.js"]) => asset("text/javascript; charset=utf-8", include_str!("script.js").into()),
+            (&Method::GET, ["progress"]) => memory.borrow().stage.clone().unwrap_or_default().into_response(),
+            (&Method::GET, path) => {
+                let (tab, page) = (Tab::of(path), async { ui()?.page(path, request).await }.await);
+                match page.unwrap_or_else(|error| Some(Page::failed(&error))) {
+                    Some(page) => Html(page.framed(tab)).into_response(),
+                    None => (StatusCode::NOT_FOUND, Html(Page::missing().framed(tab))).into_response(),
+                }
+            }
+            (&Method::POST, path) => async { ui()?.act(path, request).await }
+                .await
+                .unwrap_or_else(|error| Outcome::failed(&error))
+                .into_response(),
+            _ => StatusCode::METHOD_NOT_ALLOWED.into_response(),
+        }
+    }
+}
+
+impl Ui<'_> {
+    /// `None` if there is no such page.
+    async fn page(&self, path: &[&str], request: &Request) -> Result<Option<Page>> {
+        let server = match path {
+            ["tools" | "diff"] => self.servers.first(),
+            ["tools" | "diff", id, ..] => self.server(id).ok(),
+            _ => None,
+        };
+        Ok(Some(match (path, server) {
+            ([], _) => self.overview()?,
+            (["results"], _) => self.results()?,
+            (["registry"], _) => self.registry(None, request).await?,
+            (["registry", name], _) => self.registry(Some(name), request).await?,
+            (["tools" | "diff"], None) => Page::no_server(),
+            (["tools"] | ["tools", _], Some(server)) => self.catalog_page(server, request.field("q")).await?,
+            (["tools", _, kind], Some(server)) => return self.entry_page(server, kind, request.field("name")).await,
+            (["diff"] | ["diff", _], Some(server)) => self.diff(server).await?,
+            _ => return Ok(None),
+        }))
+    }
+
+    async fn act(&self, path: &[&str], request: &Request) -> Result<Outcome> {
+        match path {
+            ["check"] => self.check().await,
+            ["parity"] => self.parity().await,
+            ["accept"] => self.accept(request),
+            ["snapshots", id, decision @ ("accept" | "reject")] => self.review(id, *decision == "accept"),
+            ["save", id] => self.save(id),
+            ["tools", id, "reload"] => {
+                self.memory.borrow_mut().catalogs.remove(*id);
+                Ok(Outcome::Reload)
+            }
+            ["tools", id, kind, "validate"] => self.validate(self.server(id)?, kind, request).await,
+            ["tools", id, kind, "call"] => self.call(self.server(id)?, kind, request).await,
+            _ => Err(Error::new("there is no such action").next("reload the page")),
+        }
+    }
+
+    fn server(&self, id: &str) -> Result<&Server> {
+        let server = self.servers.iter().find(|server| id_of(server) == id);
+        server.ok_or_else(|| Error::new("that server is no longer in the settings").next("reload the page"))
+    }
+
+    fn baseline_path(&self, server: &Server) -> PathBuf {
+        self.given.baseline.map_or_else(|| self.project.baseline_path(server.name.as_deref()), Path::to_owned)
+    }
+}
+
+/// A server's part of a link.
+fn id_of(server: &Server) -> String {
+    server.name.as_deref().map_or("server".to_owned(), |name| match files::safe_name(name) {
+        reserved if reserved == "server" => "server-named".to_owned(),
+        id => id,
+    })
+}

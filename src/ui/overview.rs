@@ -1,0 +1,105 @@
+//! Each part of the project with its latest verdict, and its runs before that.
+
+use maud::{Markup, html};
+
+use super::frame::{Page, empty, time};
+use super::{Ui, id_of};
+use crate::check::{GUARD, SUITES};
+use crate::error::Result;
+use crate::history::{self, By, Outcome, Run};
+use crate::project::is_in_registry;
+use crate::report::html::{Tone, badge};
+use crate::report::text::{clip, counted, line};
+
+const BARS: usize = 60;
+/// So that a long quiet stretch does not push out what came before it.
+const BARS_OF_A_STRETCH: u64 = 12;
+const LISTED: usize = 30;
+const TO_THE_MINUTE: usize = "2027-03-01T12:00".len();
+
+fn in_words(outcome: Outcome) -> (Tone, &'static str) {
+    match outcome {
+        Outcome::Unchanged => (Tone::Good, "unchanged"),
+        Outcome::Changed => (Tone::Warn, "changed"),
+        Outcome::Broken => (Tone::Bad, "broken"),
+        Outcome::Unchecked => (Tone::Plain, "could not check"),
+    }
+}
+
+impl Ui<'_> {
+    pub(super) fn overview(&self) -> Result<Page> {
+        let (settings, mut cards) = (&self.project.settings, Vec::new());
+        for server in &self.servers {
+            let (id, baseline) = (id_of(server), self.baseline_path(server));
+            let about = html! {
+                @if server.name.is_some() { p { small { code { (clip(&server.label(), 200)) } } } }
+                @if !baseline.exists() && !is_in_registry(&baseline) {
+                    p { "It has no baseline yet. Try a tool and save the call, or run " code.value { "trapline record --auto" } "." }
+                }
+            };
+            let links = html! { a href={ "/tools/" (id) } { "Tools" } a href={ "/diff/" (id) } { "Diff" } };
+            cards.push(self.card(&server.title(), about, links)?);
+        }
+        for (title, _) in [(SUITES, !settings.suites.files.is_empty()), (GUARD, settings.has_guard())]
+            .into_iter()
+            .filter(|(_, has)| *has)
+        {
+            cards.push(self.card(title, html! {}, html! { a href="/results" { "Results" } })?);
+        }
+        let body = html! {
+            div.heading { h1 { "Overview" } @if !cards.is_empty() { (self.run_button("/check", "Check now", true)) } }
+            @if cards.is_empty() {
+                (empty("There is nothing to check here yet", html! {
+                    "Run " code.value { "trapline init" } " in your project, or start again with " code.value { "trapline ui --server 'node server.js'" } "."
+                }))
+            }
+            @for card in cards { (card) }
+        };
+        Ok(Page::new("Overview", body))
+    }
+
+    fn card(&self, title: &str, about: Markup, links: Markup) -> Result<Markup> {
+        let runs = history::read(&self.project, title)?;
+        let (tone, verdict) = runs.last().map_or((Tone::Plain, "not checked yet"), |run| in_words(run.outcome));
+        let bars = runs.iter().rev().flat_map(|run| std::iter::repeat_n(run, run.runs.min(BARS_OF_A_STRETCH) as usize));
+        let bars: Vec<_> = bars.take(BARS).collect();
+        Ok(html! {
+            article.card.part {
+                div.heading { h2 { (clip(title, 120)) " " (badge(tone, verdict)) } nav.links { (links) } }
+                (about)
+                @if let Some(latest) = runs.last() {
+                    (messages(latest))
+                    div.bars aria-hidden="true" {
+                        @for run in bars.iter().rev() { @let (tone, verdict) = in_words(run.outcome); span class=(tone) title={ (verdict) " since " (run.since) } {} }
+                    }
+                    details {
+                        summary { "Last run " (time(&latest.at)) ", of " (runs.iter().map(|run| run.runs).sum::<u64>()) " kept" }
+                        ol.timeline { @for run in runs.iter().rev().take(LISTED) { (stretch(run)) } }
+                    }
+                }
+            }
+        })
+    }
+}
+
+fn messages(run: &Run) -> Markup {
+    html! {
+        @if !run.messages.is_empty() {
+            ul.messages {
+                @for message in &run.messages { li { (line(message)) } }
+                @if run.findings > run.messages.len() { li { small { "and " (run.findings - run.messages.len()) " more" } } }
+            }
+        }
+    }
+}
+
+fn stretch(run: &Run) -> Markup {
+    let (tone, verdict) = in_words(run.outcome);
+    html! {
+        li {
+            (badge(tone, verdict)) " " (time(&run.since)) @if run.since.get(..TO_THE_MINUTE) != run.at.get(..TO_THE_MINUTE) { " to " (time(&run.at)) } " "
+            small { (counted(run.runs as usize, "run")) " of " (if run.by == By::Watch { "watch" } else { "check" }) }
+            (messages(run))
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Running `check` and `parity`, and what came of them.
+
+use maud::html;
+
+use super::Ui;
+use super::diff::accept_form;
+use super::frame::{Outcome, Page, button, empty, time};
+use crate::check::Engine;
+use crate::error::{Error, Result};
+use crate::history::{self, By};
+use crate::project::{Basis, Consent, files};
+use crate::report::html::{value_table, view};
+use crate::report::text::line;
+use crate::report::{Layout, Report};
+use crate::suite::{Comparer, Options, Proposal, parity};
+
+impl Ui<'_> {
+    pub(super) fn results(&self) -> Result<Page> {
+        let (memory, proposals) = (self.memory.borrow(), Proposal::all(&self.project)?);
+        let body = html! {
+            div.heading {
+                h1 { "Results " @if let Some((_, at)) = &memory.check { small { "of the check at " (time(at)) } } }
+                div.buttons {
+                    @if !parity::suites(&self.project).is_empty() { (self.run_button("/parity", "Compare targets", false)) }
+                    (self.run_button("/check", "Check now", true))
+                }
+            }
+            @match &memory.check {
+                Some((report, _)) => (view(report, &accept_form)),
+                None if memory.parity.is_empty() => (empty("No check has run from here yet", html! { "Choose Check now. It runs all that the project has: the contract, recorded calls, suites, routes and tests." })),
+                None => {},
+            }
+            @if !proposals.is_empty() {
+                h2 #snapshots { "Snapshots to review" }
+                @for proposal in &proposals {
+                    article.card {
+                        h3 { (line(&proposal.key)) " " small { (proposal.state()) " · " (line(&files::display(&proposal.file))) } }
+                        (value_table(&proposal.changes()))
+                        div.buttons {
+                            (button(&format!("/snapshots/{}/accept", proposal.id()), "Accept snapshot", true))
+                            (button(&format!("/snapshots/{}/reject", proposal.id()), "Reject", false))
+                        }
+                    }
+                }
+            }
+            @if !memory.parity.is_empty() { h2 #parity { "Targets" } }
+            @for report in &memory.parity { (view(report, &accept_form)) }
+        };
+        Ok(Page::new("Results", body))
+    }
+
+    /// Two runs at once would share one app and one database.
+    async fn alone(&self, run: impl AsyncFnOnce(&dyn Fn(&str)) -> Result<()>) -> Result<Outcome> {
+        if self.memory.borrow().stage.is_some() {
+            return Err(Error::new("another run is under way").next("wait for it to end"));
+        }
+        let progress = |stage: &str| self.memory.borrow_mut().stage = Some(line(stage));
+        progress("Starting");
+        let outcome = run(&progress).await;
+        self.memory.borrow_mut().stage = None;
+        outcome.map(|()| Outcome::Go("/results"))
+    }
+
+    pub(super) async fn check(&self) -> Result<Outcome> {
+        self.alone(async |progress| {
+            let (server, app) = (self.given.server.clone(), self.given.app.clone());
+            let (engine, mut report) =
+                (Engine { server, app, consent: Consent(&[]), progress, log: &|_| {} }, Report::new(Layout::Check));
+            engine.check_and_remember(&Basis::new(&self.project, None, false)?, self.given.baseline, &mut report).await;
+            // `check` keeps no history where there are no settings, but the overview is made from it.
+            if self.project.settings_files().is_empty() {
+                history::record(&self.project, &report, By::Check)?;
+            }
+            self.memory.borrow_mut().check = Some((report, crate::clock::now()));
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) async fn parity(&self) -> Result<Outcome> {
+        self.alone(async |progress| {
+            let (options, mut reports) = (Options::new(self.given.server.clone(), progress), Vec::new());
+            for suite in parity::suites(&self.project) {
+                let report = reports.push_mut(Report::new(Layout::Parity));
+                let outcome = parity::run(&self.project, &suite, &options, &Comparer::ignoring(&[])?, report).await;
+                report.errors.extend(outcome.err());
+            }
+            self.memory.borrow_mut().parity = reports;
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) fn review(&self, id: &str, is_accepted: bool) -> Result<Outcome> {
+        let proposal = Proposal::all(&self.project)?.into_iter().find(|proposal| proposal.id() == id);
+        let proposal = proposal.ok_or_else(|| Error::new("this snapshot has changed since").next("reload the page"))?;
+        if is_accepted {
+            proposal.accept(&self.project)?;
+        } else {
+            proposal.reject(&self.project);
+        }
+        Ok(Outcome::Show(
+            html! { @if is_accepted { "Accepted. Check again to see it pass." } @else { "Rejected. The snapshot stays as it was." } },
+        ))
+    }
+}

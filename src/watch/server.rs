@@ -1,0 +1,220 @@
+//! The loop of one watched server.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::alerts::Alerts;
+use super::incidents::Incidents;
+use super::metrics::Metrics;
+use super::poll::{Current, News, Watcher};
+use super::webhook::Alert;
+use crate::contract::{Baseline, apply_policy, compare};
+use crate::error::{Error, Result};
+use crate::history::{self, By};
+use crate::project::{Project, Server, Session};
+use crate::report::{Layout, Origin, Report, Scope, Verdict};
+
+/// A failure is an outage only if it happens again after this.
+const SECOND_CHANCE: Duration = Duration::from_secs(1);
+/// A burst of notifications gets one comparison.
+const BURST: Duration = Duration::from_millis(250);
+const ATTEMPTS_OF_ONE_RUN: u32 = 4;
+const LONGEST_WAIT_OF_ONE_RUN: Duration = Duration::from_secs(10);
+
+pub(super) struct Watch<'a> {
+    watcher: &'a Watcher<'a>,
+    current: &'a Current,
+    metrics: &'a Metrics,
+    /// Its name under `[servers]`.
+    name: Option<String>,
+    title: String,
+    /// As they were last read.
+    server: Option<Server>,
+    baseline: Option<Rc<Baseline>>,
+    alerts: Option<Arc<Alerts>>,
+    /// As this process has seen them; `None` before the first poll.
+    incidents: Option<Incidents>,
+    /// What was last warned of, so that it is not said at every poll.
+    trouble: Vec<String>,
+}
+
+impl<'a> Watch<'a> {
+    pub(super) fn new(
+        watcher: &'a Watcher<'a>,
+        current: &'a Current,
+        metrics: &'a Metrics,
+        name: Option<String>,
+        title: String,
+        alerts: Option<Arc<Alerts>>,
+    ) -> Self {
+        let (server, baseline, incidents, trouble) = Default::default();
+        Self { watcher, current, metrics, name, title, server, baseline, alerts, incidents, trouble }
+    }
+
+    fn project(&self) -> Rc<Project> {
+        self.current.get(&self.watcher.warn)
+    }
+
+    /// Reads the server's entry and its baseline again, since either may have changed.
+    pub(super) async fn prepare(&mut self) -> Result<(Server, Rc<Baseline>)> {
+        let (project, flags) = (self.project(), &self.watcher.flags);
+        let settings =
+            self.name.as_ref().map_or(project.settings.server.as_ref(), |name| project.settings.servers.get(name));
+        let fresh = match settings {
+            _ if self.name.is_none() && flags.server.is_some() => project.server(flags)?,
+            Some(settings) => project.configured(self.name.as_ref(), settings, flags)?,
+            None => return Err(Error::new("it is no longer in the settings").next("restart trapline watch")),
+        };
+        // The earlier one has its tokens, and knows which quirks have been told.
+        let earlier = self.server.take().filter(|earlier| earlier.target.to_string() == fresh.target.to_string());
+        let mut server = self.server.insert(earlier.unwrap_or(fresh)).clone();
+        server.options.keeps_notifications = true;
+
+        let path =
+            self.watcher.baseline_flag.map_or_else(|| project.baseline_path(self.name.as_deref()), Path::to_owned);
+        let baseline =
+            match Baseline::open(&project, &path).await.and_then(|it| it.ensure_not_empty(&path).map(|()| it)) {
+                Ok(mut baseline) => {
+                    baseline.mask(&server.secrets);
+                    Rc::clone(self.baseline.insert(Rc::new(baseline)))
+                }
+                Err(error) => {
+                    let earlier = self.baseline.clone().ok_or_else(|| error.clone())?;
+                    self.warn(format!("the earlier baseline still holds: {error}"));
+                    earlier
+                }
+            };
+        Ok((server, baseline))
+    }
+
+    pub(super) async fn run(mut self, delay: Duration) -> Verdict {
+        sleep(delay).await;
+        let Some(interval) = self.watcher.interval else { return self.once().await };
+        self.alerts.iter().for_each(|alerts| drop(tokio::spawn(Arc::clone(alerts).deliver_for_ever())));
+        loop {
+            let next = Instant::now() + interval;
+            self.poll(next).await;
+            sleep_until(next).await;
+        }
+    }
+
+    async fn once(mut self) -> Verdict {
+        let verdict = self.poll(Instant::now()).await;
+        let Some(alerts) = self.alerts else { return verdict };
+        let delivery = tokio::spawn(async move { alerts.deliver(ATTEMPTS_OF_ONE_RUN, LONGEST_WAIT_OF_ONE_RUN).await });
+        if !matches!(delivery.await, Ok(true)) && verdict == Verdict::Passed { Verdict::Unchecked } else { verdict }
+    }
+
+    async fn poll(&mut self, next: Instant) -> Verdict {
+        if let Ok(verdict) = self.connect(next).await {
+            return verdict;
+        }
+        sleep(SECOND_CHANCE).await;
+        let started = Instant::now();
+        self.connect(next).await.unwrap_or_else(|report| self.observe(*report, started))
+    }
+
+    /// Connects afresh, since a command shows a new release only when it is started again. A failure is left to the
+    /// caller, with all that was found before it.
+    async fn connect(&mut self, next: Instant) -> std::result::Result<Verdict, Box<Report>> {
+        let (started, mut first) = (Instant::now(), Report::new(Layout::Diff));
+        let visit = async {
+            let (server, baseline) = self.prepare().await?;
+            let visit = async |session: &mut Session<'_>| {
+                let capabilities = session.info().capabilities;
+                let announces =
+                    ["tools", "prompts", "resources"].iter().any(|list| capabilities[list]["listChanged"] == true);
+                let is_listening =
+                    announces && Instant::now() < next && session.unmasked().subscribe_to_lists().await.is_ok();
+                let report = self.compare(session, &baseline).await?;
+                if !report.errors.is_empty() {
+                    first = report;
+                    return Ok(None);
+                }
+                Ok(Some(if is_listening {
+                    self.listen(session, &baseline, report, [started, next]).await
+                } else {
+                    self.observe(report, started)
+                }))
+            };
+            server.with_session(baseline.catalog.revision.as_deref(), visit).await
+        };
+        let outcome: Result<_> = visit.await;
+        outcome.map_err(|error| first.errors.push(error)).ok().flatten().ok_or(Box::new(first))
+    }
+
+    /// Until the next poll, compares again whenever the server says that a list has changed.
+    async fn listen(
+        &mut self,
+        session: &mut Session<'_>,
+        baseline: &Baseline,
+        mut report: Report,
+        [mut started, next]: [Instant; 2],
+    ) -> Verdict {
+        // A command may change itself some time after each start. A drift would then end and begin at every poll, so
+        // what a new process shows in place of a drift is held back until it has had that time.
+        let mut known = self.incidents.clone().or_else(|| Some(self.alerts.as_ref()?.incidents())).unwrap_or_default();
+        let mut is_held_back = !session.server.target.is_url()
+            && known.has_drift()
+            && !known.observe(&report, self.watcher.level).is_empty();
+        loop {
+            let held = if is_held_back { Err(report) } else { Ok(self.observe(report, started)) };
+            let mut newer = None;
+            if session.unmasked().list_change(next.saturating_duration_since(Instant::now())).await {
+                sleep(BURST).await;
+                session.unmasked().list_change(Duration::ZERO).await;
+                started = Instant::now();
+                // A server may end a connection that has been idle. Whether it is down is for the next poll to say.
+                newer = self.compare(session, baseline).await.ok().filter(|report| report.errors.is_empty());
+            }
+            let Some(newer) = newer else { return held.unwrap_or_else(|report| self.observe(report, started)) };
+            (report, is_held_back) = (newer, false);
+        }
+    }
+
+    async fn compare(&self, session: &mut Session<'_>, baseline: &Baseline) -> Result<Report> {
+        let mut report = Report::new(Layout::Diff);
+        compare(session, baseline, self.watcher.work, &mut report).await?;
+        report.findings.iter_mut().for_each(|finding| finding.assign_to_server(self.name.as_ref()));
+        apply_policy(&mut report, &self.project().settings, false);
+        // Live data changes all the time.
+        report.findings.retain(|finding| finding.origin != Origin::Replay || finding.breaks());
+        report.list_replies_as_changes();
+        Ok(report)
+    }
+
+    fn observe(&mut self, mut report: Report, started: Instant) -> Verdict {
+        let (title, level) = (self.title.clone(), self.watcher.level);
+        report.close_part(Scope::Server(self.name.clone()), title.clone(), 0);
+        let unwritten = history::record(&self.project(), &report, By::Watch).err().map(|error| error.cause);
+        report.notices.iter().map(|notice| notice.message.clone()).chain(unwritten).for_each(|it| self.warn(it));
+        self.alerts.iter().for_each(|alerts| alerts.observe(&report, level));
+
+        let is_first = self.incidents.is_none();
+        let incidents = self.incidents.get_or_insert_default();
+        let events = incidents.observe(&report, level);
+        self.metrics.observe(&title, &report, incidents.has_drift(), started.elapsed(), self.alerts.clone());
+        if is_first && events.is_empty() {
+            (self.watcher.tell)(News::Unchanged(&title));
+        }
+        events.into_iter().for_each(|event| (self.watcher.tell)(News::Event(&Alert::new(event, &title), &report)));
+        match (incidents.has_drift(), report.errors.is_empty()) {
+            (true, _) => Verdict::Failed,
+            (_, true) => Verdict::Passed,
+            _ => Verdict::Unchecked,
+        }
+    }
+
+    fn warn(&mut self, trouble: String) {
+        const REMEMBERED: usize = 100;
+        if !self.trouble.contains(&trouble) {
+            (self.watcher.warn)(&format!("{}: {trouble}", self.title));
+            self.trouble.insert(0, trouble);
+            self.trouble.truncate(REMEMBERED);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! `ui` over plain HTTP, and `--format html`. `tests/real` drives the pages in a browser.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use crate::support::{BASELINE, Background, Sandbox, TRAPLINE, read_only, text, tool};
+
+struct Visitor {
+    host: String,
+    cookie: String,
+    _ui: Background,
+}
+
+impl Visitor {
+    fn of(sandbox: &Sandbox, flags: &str) -> Self {
+        let (_ui, link) = Background::serving(sandbox.command(TRAPLINE, &format!("ui --no-open {flags}")));
+        let (host, query) = link.strip_prefix("http://").unwrap().split_once('/').unwrap();
+        let mut visitor = Self { host: host.to_owned(), cookie: String::new(), _ui };
+        let welcome = visitor.send(&format!("GET /{query}"), "", "");
+        assert!(welcome.contains("location: /\r\n") && welcome.contains("HttpOnly; SameSite=Strict"), "{welcome}");
+        visitor.cookie =
+            format!("Cookie: {}\r\n", welcome.split("set-cookie: ").nth(1).unwrap().split(';').next().unwrap());
+        visitor
+    }
+
+    fn send(&self, line: &str, headers: &str, body: &str) -> String {
+        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
+        let host = if headers.contains("Host:") { String::new() } else { format!("Host: {}\r\n", self.host) };
+        write!(stream, "{line} HTTP/1.0\r\n{host}{headers}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        answer
+    }
+
+    fn get(&self, path: &str) -> String {
+        self.send(&format!("GET {path}"), &self.cookie, "")
+    }
+
+    fn post(&self, path: &str, fields: &[(&str, &str)]) -> String {
+        let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let answer =
+            self.send(&format!("POST {path}"), &format!("{}Origin: http://{}\r\n", self.cookie, self.host), &body);
+        let outcome: Value = answer.split_once("\r\n\r\n").unwrap().1.parse().unwrap();
+        outcome["show"].as_str().map_or(outcome.to_string(), str::to_owned)
+    }
+}
+
+/// The address that follows `start` in some HTML.
+fn link(html: &str, start: &str) -> String {
+    html[html.find(start).unwrap_or_else(|| panic!("no {start} in {html}"))..].split('"').next().unwrap().to_owned()
+}
+
+#[test]
+fn every_route_wants_the_token_and_our_own_origin() {
+    let sandbox = Sandbox::with_server(json!({"tools": [tool("t", json!({}))]}));
+    let visitor = Visitor::of(&sandbox, "");
+    let status = |line: &str, headers: &str| visitor.send(line, headers, "")[9..12].to_owned();
+    for line in [
+        "GET /",
+        "GET /style.css",
+        "GET /progress",
+        "GET /tools",
+        "GET /?token=0",
+        "GET /none",
+        "POST /check",
+        "POST /accept",
+    ] {
+        assert_eq!(status(line, ""), "401", "{line}");
+        assert_eq!(status(line, &visitor.cookie.replace('=', "=0")), "401", "{line}");
+        for foreign in ["Host: example.com", "Origin: http://127.0.0.1:1", "Origin: null", "Sec-Fetch-Site: same-site"]
+        {
+            assert_eq!(status(line, &format!("{}{foreign}\r\n", visitor.cookie)), "403", "{line} {foreign}");
+        }
+    }
+    assert_eq!(status("POST /check", &visitor.cookie), "403");
+    assert_eq!(sandbox.read("server.json.log"), "");
+    assert!(visitor.get("/").contains("content-security-policy: default-src 'none'; script-src 'self';"));
+    sandbox.run("ui --no-open --listen 0.0.0.0:0").exits(2).logs("loopback only");
+}
+
+#[test]
+fn a_request_can_name_only_what_the_project_has() {
+    let sandbox = Sandbox::with_server(
+        json!({"tools": [], "resourceTemplates": [{"uriTemplate": "file:///{p}", "name": "any"}]}),
+    );
+    let visitor = Visitor::of(&sandbox, "");
+    for path in ["/tools/touch%20made", "/diff/..%2Fserver.json", "/tools/server/tool?name=none"] {
+        assert!(visitor.get(path).starts_with("HTTP/1.0 404"), "{path}");
+    }
+    assert!(visitor.post("/tools/server/resource/call", &[("name", "file:///a")]).contains("does not list"));
+    assert!(visitor.post("/tools/server/resource-template/call", &[("name", "file:///{p}")]).contains("does not list"));
+    assert!(sandbox.received("resources/read").is_empty() && !sandbox.path("made").exists());
+}
+
+#[test]
+fn a_call_that_may_write_is_confirmed_made_once_and_saved_without_agreeing_to_a_change() {
+    let server = |other: &str| json!({"tools": [tool("t", json!({"n": {"type": "integer"}})), tool(other, json!({}))], "on": {"tools/call": [[{"environment": true}]]}});
+    let sandbox = Sandbox::changed(server("old"), server("new"), "--no-prompt");
+    let visitor = Visitor::of(&sandbox, "--env TEST_TOKEN=not-for-the-page");
+    let call = |arguments, despite| {
+        visitor.post("/tools/server/tool/call", &[("name", "t"), ("arguments", arguments), ("despite", despite)])
+    };
+    assert!(call("{}", "").contains("may change data"));
+    assert!(call(r#"{"n":"1"}"#, "write").contains("$.n: the value is not of type"));
+    assert!(call("{", "write").contains("not valid JSON"));
+    let reply = call(r#"{"n":12345678901234567890}"#, "write");
+    assert!(reply.contains("[redacted:TEST_TOKEN]") && !reply.contains("not-for-the-page"));
+    assert!(visitor.post(&link(&reply, "/save/"), &[]).contains("Saved as ex-001"));
+    assert_eq!(sandbox.received("tools/call").len(), 1);
+    assert_eq!(sandbox.read_json(BASELINE)["exchanges"][0]["input"].to_string(), r#"{"n":12345678901234567890}"#);
+    sandbox.run("check --env TEST_TOKEN=not-for-the-page").exits(1).prints("old: Tool removed").prints("1 passed");
+
+    let test = reply.split("As a test</summary><pre>").nth(1).unwrap().split("</pre>").next().unwrap();
+    sandbox.write("copied.mcpr", test.replace("&quot;", "\""));
+    sandbox.run("test copied.mcpr").exits(0).prints("1 passed");
+}
+
+#[test]
+fn results_show_suites_and_targets_and_a_snapshot_can_be_accepted() {
+    let sandbox = Sandbox::new();
+    let targets = "Compare target \"a\": trapline demo serve\nCompare target \"b\": trapline demo serve --modified\n";
+    sandbox.write("a.mcpr", format!("{targets}Test: \"one\"\n  Call tool \"fetch\" with:\n    id: \"1\"\n  Expect \"structuredContent\" matches snapshot \"s\""));
+    sandbox.write("trapline.toml", "[suites]\nfiles = ['a.mcpr']");
+    let visitor = Visitor::of(&sandbox, "");
+    visitor.post("/check", &[]);
+    assert!(visitor.get("/").contains("There is no snapshot"));
+    assert!(visitor.post(&link(&visitor.get("/results"), "/snapshots/"), &[]).contains("Accepted"));
+    sandbox.run("check").exits(0);
+    visitor.post("/parity", &[]);
+    assert!(visitor.get("/results").contains("$.structuredContent.email"));
+}
+
+#[test]
+fn any_two_published_versions_can_be_compared() {
+    let sandbox = Sandbox::new();
+    let visitor = Visitor::of(&sandbox, "");
+    assert!(
+        visitor.get("/registry").contains("Nothing is published yet")
+            && visitor.get("/tools").contains("no MCP server")
+    );
+    for name in ["1", "2", "3"] {
+        sandbox.write(BASELINE, crate::support::registry::baseline(json!([tool(&format!("t{name}"), json!({}))])));
+        sandbox.run(&format!("registry publish s@{name}.0.0")).exits(0);
+    }
+    let page = visitor.get("/registry/s?old=3.0.0&new=1.0.0");
+    assert!(
+        page.contains("1 breaking change")
+            && page.find("<code>t3").unwrap() < page.find("<code>t1").unwrap()
+            && !page.contains("<code>t2")
+    );
+}
+
+#[test]
+fn an_html_report_stands_alone_and_keeps_a_servers_text_as_text() {
+    let server = |limit: u32, reply: Value| {
+        let listing = read_only(tool("<img>", json!({"</pre><script>": {"maximum": limit}})));
+        json!({"tools": [listing], "on": {"tools/call": [[{"result": text(reply)}]]}})
+    };
+    let sandbox =
+        Sandbox::changed(server(9, json!({"a": 1})), server(5, json!({"a": "<script>"})), "--call '<img>={}'");
+    let page = sandbox
+        .run("check --format html")
+        .exits(1)
+        .prints("Valid before, not now")
+        .prints("<mark>5</mark>")
+        .prints("$.content[0].text.a");
+    for markup in ["<script", "<img", "href=\"http", "url("] {
+        assert!(!page.stdout.contains(markup), "{markup}");
+    }
+    sandbox.run("diff --format html --server 'exit 3'").exits(2).prints("Could not be checked");
+}
