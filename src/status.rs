@@ -14,7 +14,7 @@ use crate::report::Report;
 use crate::report::text::{self, counted};
 use crate::suite;
 
-const LAST_CHECK: &str = "last-check.json";
+pub(crate) const LAST_CHECK: &str = "last-check.json";
 
 /// The field names are those of its JSON.
 #[derive(Serialize)]

@@ -64,7 +64,8 @@ pub(super) fn completions(shell: clap_complete::Shell, context: &Context) -> Res
 pub(super) fn man(folder: Option<&std::path::Path>, context: &Context) -> Result<Exit> {
     let mut page = Vec::new();
     let written = match folder {
-        Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder)),
+        Some(folder) => std::fs::create_dir_all(folder)
+            .and_then(|()| clap_mangen::generate_to(super::help::with_tasks(Cli::command()), folder)),
         None => clap_mangen::Man::new(Cli::command()).render(&mut page),
     };
     written.map_err(|cause| Error::new(format!("the man page cannot be written: {cause}")))?;

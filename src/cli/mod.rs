@@ -12,6 +12,7 @@ mod diff;
 mod doctor;
 mod flags;
 mod generate;
+mod help;
 mod hook;
 mod init;
 mod lint;
@@ -36,7 +37,7 @@ mod watch;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use crate::error::{Error, Result};
@@ -67,7 +68,7 @@ impl From<Verdict> for Exit {
 #[command(
     version,
     max_term_width = 100,
-    after_help = "Exit codes: 0 nothing broke, 1 something broke, 2 could not check, 130 interrupted.\nNew here? Run `trapline demo`."
+    after_help = "Exit codes: 0 nothing broke, 1 something broke, 2 could not check, 130 interrupted.\n`trapline COMMAND --help` has an example. New here? Run `trapline demo`."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -89,13 +90,15 @@ struct Cli {
     color: ColorChoice,
 }
 
+// Only the flags of the command that is run are built, which saves a quarter of a small run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Find the project's tests, routes and MCP server, and write trapline.toml
     Init(init::Args),
     /// Record every baseline that the project has
     Snapshot(snapshot::Args),
-    /// Compare all that the project has with its baselines: contract, calls, suites, routes and tests
+    /// Compare the contract, calls, suites, routes and tests with their baselines
     Check(check::Args),
     /// Show the baselines and how the last check went, without running anything
     Status(status::Args),
@@ -134,12 +137,12 @@ enum Command {
     Ui(ui::Args),
     /// Run check whenever a file changes, or poll live servers for drift
     Watch(watch::Args),
-    /// Record the catalogs of the servers that a client such as Claude or Cursor is set up with
+    /// Record the catalogs of the servers in a client's settings, such as .mcp.json
     Pin(pin::Args),
     /// Share baselines, and what their consumers rely on
     #[command(subcommand)]
     Registry(registry::Command),
-    /// Ask whether a candidate would break any consumer of the version in production
+    /// Ask whether a release would break a consumer of the version in production
     CanIDeploy(can_i_deploy::Args),
     /// Accept or reject each snapshot that the last test run found changed
     Review(review::Args),
@@ -196,8 +199,10 @@ impl Context {
     }
 }
 
-pub(crate) fn main() -> ExitCode {
-    let cli = Cli::parse();
+pub fn main() -> ExitCode {
+    // Writing the help is left until it is asked for, since nearly no run shows it.
+    let cli = Cli::try_parse()
+        .unwrap_or_else(|mistake| help::with_tasks(Cli::command()).try_get_matches().err().unwrap_or(mistake).exit());
     let context = Context { console: Console::new(cli.color, cli.verbose), config: cli.config, registry: cli.registry };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(|cause| Error::new(format!("could not start: {cause}"))).and_then(|runtime| {

@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use trapline_mcp::List;
 
 use super::catalog::{Catalog, name_of};
 use super::exchange::Exchange;
+use super::unread::{Unread, compact};
 use crate::error::{Error, Result};
 use crate::project::{Project, Secrets, Source, files, is_in_registry};
 use crate::registry::{Access, Name, Reference, Registry, Version};
@@ -23,6 +26,8 @@ pub(crate) struct Baseline {
     name: Option<String>,
     /// It came from the registry, so nobody here has agreed to its calls.
     pub(super) is_foreign: bool,
+    /// If this is set, the catalog has no tools.
+    pub(super) unread: Option<Arc<Unread>>,
     /// Keys that someone else put in the file, and in its `meta`.
     unknown: [Map<String, Value>; 2],
 }
@@ -30,7 +35,7 @@ pub(crate) struct Baseline {
 /// The aliases are the spellings of trip-test's released program.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a baseline object")]
-struct File {
+struct File<Tool = Value> {
     #[serde(alias = "format_version")]
     format_version: u64,
     #[serde(default)]
@@ -42,7 +47,7 @@ struct File {
     #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<String>,
     #[serde(alias = "tool_catalog")]
-    tool_catalog: Vec<Value>,
+    tool_catalog: Vec<Tool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prompts: Option<Vec<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +80,25 @@ impl Baseline {
         let Some(reference) = Reference::in_path(path) else { return Self::load(&project.source, path) };
         let (reference, registry) = (reference.map_err(Error::new)?, Registry::open(project, Access::Read).await?);
         Self::pull(&registry, &reference.server, &registry.resolve(&reference).await?).await
+    }
+
+    /// Like [`open`](Self::open), but fit only for [`compare`](super::compare), since its tools are left as text.
+    pub(crate) async fn open_unread(project: &Project, path: &Path) -> Result<Self> {
+        let text = if is_in_registry(path) { None } else { project.source.read(path)? };
+        match text.and_then(|text| Self::parse_all_but_tools(compact(&text))) {
+            Some(baseline) => Ok(baseline),
+            None => Self::open(project, path).await,
+        }
+    }
+
+    /// `None` for a file with a mistake, whose line this cannot give, and for trip-test's, which needs converting.
+    fn parse_all_but_tools(text: String) -> Option<Self> {
+        let file =
+            serde_json::from_str::<File<&RawValue>>(&text).ok().filter(|file| file.protocol_version.is_some())?;
+        let start = |tool: &RawValue| tool.get().as_ptr().addr() - text.as_ptr().addr();
+        let places = file.tool_catalog.iter().map(|tool| start(tool)..start(tool) + tool.get().len()).collect();
+        let baseline = Self::of_file(file, |_| Vec::new()).ok()?;
+        Some(Self { unread: Some(Arc::new(Unread::new(text, places))), ..baseline })
     }
 
     pub(crate) async fn pull(registry: &Registry, server: &Name, version: &Version) -> Result<Self> {
@@ -110,6 +134,18 @@ impl Baseline {
 
     pub(super) fn parse(text: &str) -> Result<Self> {
         let file: File = serde_json::from_str(text).map_err(|cause| explain(text, &cause))?;
+        let is_from_trip_test = file.protocol_version.is_none();
+        Self::of_file(file, |mut tools| {
+            for tool in tools.iter_mut().filter(|_| is_from_trip_test).filter_map(Value::as_object_mut) {
+                if let Some(schema) = tool.shift_remove("input_schema") {
+                    tool.entry("inputSchema").or_insert(schema);
+                }
+            }
+            tools
+        })
+    }
+
+    fn of_file<Tool>(file: File<Tool>, read_tools: impl FnOnce(Vec<Tool>) -> Vec<Value>) -> Result<Self> {
         check_version(file.format_version)?;
         refuse_misspelt(
             &file.unknown,
@@ -124,12 +160,6 @@ impl Baseline {
                     .next("give one of them another id"));
             }
         }
-        let mut tools = file.tool_catalog;
-        for tool in tools.iter_mut().filter(|_| file.protocol_version.is_none()).filter_map(Value::as_object_mut) {
-            if let Some(schema) = tool.shift_remove("input_schema") {
-                tool.entry("inputSchema").or_insert(schema);
-            }
-        }
         let catalog = Catalog {
             server_name: file.meta.server_name,
             server_version: file.meta.server_version,
@@ -139,13 +169,14 @@ impl Baseline {
             prompts: file.prompts,
             resources: file.resources,
             resource_templates: file.resource_templates,
-            tools,
+            tools: read_tools(file.tool_catalog),
         };
         Ok(Self {
             catalog,
             exchanges,
             name: file.meta.name,
             is_foreign: false,
+            unread: None,
             unknown: [file.unknown, file.meta.unknown],
         })
     }
@@ -177,7 +208,10 @@ impl Baseline {
 
     /// Refuses one that any server would pass.
     pub(crate) fn ensure_not_empty(&self, path: &Path) -> Result<()> {
-        match self.catalog.is_empty() && self.exchanges.is_empty() {
+        match self.catalog.is_empty()
+            && self.exchanges.is_empty()
+            && self.unread.as_ref().is_none_or(|it| it.len() == 0)
+        {
             true => Err(Error::new(format!("{} is empty, so there is nothing to check", files::display(path)))
                 .next("record it again")),
             false => Ok(()),

@@ -5,6 +5,7 @@ use trapline_mcp::List;
 
 use crate::error::{Error, Result, did_you_mean};
 use crate::project::Session;
+use crate::project::reply::Reply;
 use crate::report::{Subject, SubjectKind};
 
 pub(crate) const LISTS: [(List, SubjectKind); 4] = [
@@ -32,8 +33,18 @@ impl Catalog {
     /// Lists a server, with a warning for each list that it advertises but refuses. If `earlier`
     /// has entries in such a list they cannot be checked, which is an error.
     pub(crate) async fn observe(session: &mut Session<'_>, earlier: Option<&Self>) -> Result<(Self, Vec<String>)> {
+        let tools = Self::observe_tools(session).await?;
+        Self::observe_beside(tools, session, earlier).await
+    }
+
+    /// All but the tools, which have been listed.
+    pub(super) async fn observe_beside(
+        tools: Vec<Value>,
+        session: &mut Session<'_>,
+        earlier: Option<&Self>,
+    ) -> Result<(Self, Vec<String>)> {
         let info = session.info();
-        let mut catalog = Self { tools: Self::observe_tools(session).await?, ..Self::default() };
+        let mut catalog = Self { tools, ..Self::default() };
         let mut warnings = Vec::new();
         for (list, entries) in [
             (List::Prompts, &mut catalog.prompts),
@@ -61,10 +72,14 @@ impl Catalog {
         Ok((catalog, warnings))
     }
 
-    /// Tools are asked for even if they are not advertised, which small servers forget to do.
     pub(crate) async fn observe_tools(session: &mut Session<'_>) -> Result<Vec<Value>> {
+        Self::tools_in(session.list(List::Tools).await?, session)
+    }
+
+    /// Tools are asked for even if they are not advertised, which small servers forget to do.
+    pub(super) fn tools_in(reply: Reply<Vec<Value>>, session: &Session<'_>) -> Result<Vec<Value>> {
         const METHOD_NOT_FOUND: i64 = -32601;
-        match session.list(List::Tools).await? {
+        match reply {
             Ok(tools) => Ok(tools),
             Err(refusal) if refusal.code == METHOD_NOT_FOUND && !List::Tools.is_advertised_by(&session.info()) => {
                 Ok(Vec::new())

@@ -1,9 +1,15 @@
 //! One baseline against one server, or against another baseline.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use trapline_mcp::List;
+
 use super::catalog::LISTS;
 use super::diff::{Origins, diff};
+use super::exchange::Promise;
 use super::reply::{error_message, expectation, is_error};
-use super::{Baseline, Catalog, rules};
+use super::{Baseline, Catalog, name_of, rules};
 use crate::error::{Error, Result};
 use crate::project::{Consent, Session};
 use crate::report::{Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text};
@@ -18,7 +24,7 @@ pub(crate) enum Work<'a> {
     Replay(Consent<'a>),
 }
 
-/// Returns what the server lists.
+/// Returns what the server lists; for a baseline whose tools are unread, less those that are neither changed nor called.
 pub(crate) async fn compare(
     session: &mut Session<'_>,
     baseline: &Baseline,
@@ -29,10 +35,22 @@ pub(crate) async fn compare(
         None => Origins::AskedForSameRevision,
         Some(_) => Origins::AskedForChosenRevision,
     };
-    let (live, warnings) = Catalog::observe(session, Some(&baseline.catalog)).await?;
+    let (old, tools) = match &baseline.unread {
+        None => (Cow::Borrowed(&baseline.catalog), Catalog::observe_tools(session).await?),
+        Some(unread) => {
+            let listed = Catalog::tools_in(session.list_tools_abbreviated(unread.abbreviations()).await?, session)?;
+            let called =
+                baseline.exchanges.iter().filter(|_| matches!(work, Work::Replay(_))).map(|it| it.tool.as_str());
+            let allowed = if let Work::Confirm(Consent(names)) = work { names } else { &[] };
+            let [mut old, mut new] = unread.reduce(listed, called.chain(allowed.iter().map(String::as_str)))?;
+            old.iter_mut().chain(&mut new).for_each(|tool| session.server.secrets.mask_json(tool));
+            (Cow::Owned(Catalog { tools: old, ..baseline.catalog.clone() }), new)
+        }
+    };
+    let (live, warnings) = Catalog::observe_beside(tools, session, Some(&old)).await?;
     warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
     let first = report.findings.len();
-    report.findings.extend(diff(&baseline.catalog, &live, origins));
+    report.findings.extend(diff(&old, &live, origins));
     match work {
         Work::Nothing => {}
         Work::Confirm(consent) => confirm(session, &live, consent, &mut report.findings[first..]).await?,
@@ -65,9 +83,10 @@ pub(crate) fn compare_baselines(old: &Baseline, new: &Baseline, report: &mut Rep
 
 /// How the calls of one baseline differ in another.
 pub(super) fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
+    let is_abridged = old.catalog.is_abridged();
     let changes =
         old.exchanges.iter().flat_map(|before| match new.exchanges.iter().find(|after| after.is_same_call(before)) {
-            Some(after) => before.judge(&after.expected, &serde_json::Value::Null, old.catalog.is_abridged()),
+            Some(after) => before.judge(&after.expected, &Promise::NONE, is_abridged),
             None => vec![before.finding(
                 &rules::REPLY_VALUES_CHANGED,
                 "$",
@@ -87,20 +106,29 @@ async fn replay(
 ) {
     let is_abridged = baseline.catalog.is_abridged();
     let mut failures: Vec<Error> = Vec::new();
+    let tools: HashMap<_, _> = live.tools.iter().rev().map(|tool| (name_of(tool, List::Tools), tool)).collect();
+    let mut promises = HashMap::new();
     for exchange in &baseline.exchanges {
         // A server that is dead or stuck would cost a whole timeout for each call that is left.
         const MAX_FAILURES: usize = 3;
-        let findings = match live.entry(&exchange.call().subject) {
-            Err(_) => Some(vec![exchange.tool_gone()]),
-            Ok(tool) if baseline.is_foreign && exchange.kind == SubjectKind::Tool && !consent.covers(tool) => {
+        let entry = match exchange.kind {
+            SubjectKind::Tool => tools.get(&*exchange.tool).copied(),
+            _ => live.entry(&exchange.call().subject).ok(),
+        };
+        let findings = match entry {
+            None => Some(vec![exchange.tool_gone()]),
+            Some(tool) if baseline.is_foreign && exchange.kind == SubjectKind::Tool && !consent.covers(tool) => {
                 let skipped =
                     format!("{} ({}) comes from the registry and is not replayed", exchange.id, exchange.tool);
                 report.notice(Notice::UNVERIFIED, format!("{skipped}: {}", Consent::LACKING));
                 continue;
             }
-            Ok(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
-            Ok(tool) => match exchange.replay(session, tool).await {
-                Ok(reply) => Some(exchange.judge(&reply, tool, is_abridged)),
+            Some(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
+            Some(tool) => match exchange.replay(session, tool).await {
+                Ok(reply) => {
+                    let promise = promises.entry((exchange.kind, &exchange.tool)).or_insert_with(|| Promise::of(tool));
+                    Some(exchange.judge(&reply, promise, is_abridged))
+                }
                 Err(error) => {
                     failures.push(error);
                     None

@@ -1,5 +1,6 @@
 //! A recorded call, and how a new reply is judged against it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -50,6 +51,31 @@ pub(super) struct Exchange {
     pub(super) expected: Value,
     #[serde(flatten)]
     pub(super) unknown: Map<String, Value>,
+}
+
+/// A tool's `outputSchema`, if it has one, and compiled if it can be.
+pub(crate) struct Promise(Option<Option<Schema>>);
+
+impl Promise {
+    pub(super) const NONE: Self = Self(None);
+
+    pub(crate) fn of(tool: &Value) -> Self {
+        Self(
+            tool.get("outputSchema")
+                .filter(|schema| !schema.is_null())
+                .map(|schema| Schema::parse_leniently(schema).ok()),
+        )
+    }
+
+    pub(crate) fn broken_by(&self, reply: &Value) -> Option<String> {
+        let schema = self.0.as_ref().filter(|_| !is_error(reply))?;
+        let Some(structured) = reply.get("structuredContent") else {
+            return Some("The tool has an outputSchema, but the reply has no structuredContent".to_owned());
+        };
+        let violation =
+            schema.as_ref().filter(|it| !it.accepts(structured))?.violations(structured).into_iter().next()?;
+        Some(format!("structuredContent breaks the tool's outputSchema at {}: {}", violation.path, violation.message))
+    }
 }
 
 fn is_tool(kind: &SubjectKind) -> bool {
@@ -107,7 +133,7 @@ impl Exchange {
             let path = PARTS[1].replace(path, "$$$2").into_owned();
             self.ignore.extend((!self.ignore.contains(&path)).then_some(path));
         }
-        let findings = self.judge(other, &Value::Null, false);
+        let findings = self.judge(other, &Promise::NONE, false);
         self.ignore.len() <= MAX_IGNORED && !findings.iter().any(Finding::breaks)
     }
 
@@ -165,7 +191,7 @@ impl Exchange {
     }
 
     /// `is_abridged` says that only the outcome and the content were recorded.
-    pub(super) fn judge(&self, reply: &Value, tool: &Value, is_abridged: bool) -> Vec<Finding> {
+    pub(super) fn judge(&self, reply: &Value, promise: &Promise, is_abridged: bool) -> Vec<Finding> {
         // trip-test writes every reply down as a success, so an error is known only by its content.
         let masked = |reply: &Value| mask_volatile(&canonical(&reply["content"])).into_owned();
         if is_abridged && is_error(reply) && masked(reply) == masked(&self.expected) {
@@ -183,16 +209,18 @@ impl Exchange {
             };
             return vec![self.finding(rule, "$.isError", details, Vec::new())];
         }
-        let mut findings = Vec::from_iter(self.check_output_schema(reply, tool));
-        let mut reply = reply.clone();
-        if let Some(fields) = reply.as_object_mut().filter(|_| is_abridged) {
+        let broken =
+            |details| self.finding(&rules::REPLY_BREAKS_OUTPUT_SCHEMA, "$.structuredContent", details, Vec::new());
+        let mut findings = Vec::from_iter(promise.broken_by(reply).map(broken));
+        let mut reply = Cow::Borrowed(reply);
+        if is_abridged && let Some(fields) = reply.to_mut().as_object_mut() {
             fields.retain(|field, _| self.expected.get(field).is_some());
         }
         if self.ignore.is_empty() && trapline_schema::equal(&self.expected, &reply) {
             return findings;
         }
 
-        let [old, new] = &views([&self.expected, &reply]);
+        let [old, new] = &views([&self.expected, &*reply]);
         let ignored = [old, new]
             .map(|view| self.ignore.iter().flat_map(|path| ignored_places(path, view, [old, new])).collect::<Vec<_>>());
         let mut differences = diff_values(old, new);
@@ -227,18 +255,6 @@ impl Exchange {
             ));
         }
         findings
-    }
-
-    fn check_output_schema(&self, reply: &Value, tool: &Value) -> Option<Finding> {
-        let schema = tool.get("outputSchema").filter(|schema| !schema.is_null() && !is_error(reply))?;
-        let details = match reply.get("structuredContent") {
-            None => "The tool has an outputSchema, but the reply has no structuredContent".to_owned(),
-            Some(structured) => {
-                let violation = Schema::parse_leniently(schema).ok()?.violations(structured).into_iter().next()?;
-                format!("structuredContent breaks the tool's outputSchema at {}: {}", violation.path, violation.message)
-            }
-        };
-        Some(self.finding(&rules::REPLY_BREAKS_OUTPUT_SCHEMA, "$.structuredContent", details, Vec::new()))
     }
 
     fn compare_structure(&self, views: [&Value; 2], ignored: [&[Path]; 2]) -> Vec<Finding> {

@@ -73,7 +73,7 @@ impl<'a> Gate<'a> {
 
     /// Compares the baseline with another one in place of a server.
     pub(crate) async fn run_against(&self, server: Option<&str>, other: &Path, report: &mut Report) -> Result<()> {
-        let old = self.baseline(server, report).await?;
+        let old = self.baseline(server, true, report).await?;
         let new = Baseline::open(self.basis.project, other).await?;
         let first = report.findings.len();
         compare_baselines(&old, &new, report);
@@ -83,7 +83,7 @@ impl<'a> Gate<'a> {
     }
 
     async fn run_server(&self, server: &Server, work: Work<'_>, report: &mut Report) -> Result<()> {
-        let mut baseline = self.baseline(server.name.as_deref(), report).await?;
+        let mut baseline = self.baseline(server.name.as_deref(), !self.call_files.is_empty(), report).await?;
         baseline.mask(&server.secrets);
         let server = self.with_deciding_revision(server, report);
         let compare = async |session: &mut Session<'_>| {
@@ -119,10 +119,13 @@ impl<'a> Gate<'a> {
     }
 
     /// The baseline that decides. How the branch's differs from the base's goes into the report.
-    async fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
+    async fn baseline(&self, server: Option<&str>, needs_all_tools: bool, report: &mut Report) -> Result<Baseline> {
         let path = self.path_in(self.basis.authority(), server);
         report.places.baselines.insert(server.map(str::to_owned), files::display(&path));
-        let baseline = Baseline::open(self.basis.authority(), &path).await?;
+        let baseline = match needs_all_tools || self.basis.other().is_some() {
+            true => Baseline::open(self.basis.authority(), &path).await?,
+            false => Baseline::open_unread(self.basis.authority(), &path).await?,
+        };
         baseline.ensure_not_empty(&path)?;
         let Some(other) = self.basis.other() else { return Ok(baseline) };
         let other = Baseline::open(other, &self.path_in(other, server)).await.ok();

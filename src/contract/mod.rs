@@ -18,15 +18,16 @@ mod record;
 pub(crate) mod releases;
 mod reply;
 pub(crate) mod rules;
+mod unread;
 
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::catalog::{Catalog, LISTS, name_of};
 pub(crate) use self::comparison::{Work, compare};
 pub(crate) use self::coverage::Coverage;
-pub(crate) use self::exchange::{MatchMode, ask};
+pub(crate) use self::exchange::{MatchMode, Promise, ask};
 pub(crate) use self::explore::{Exploration, Explorer};
 pub(crate) use self::gate::Gate;
 pub(crate) use self::mock::Mock;
 pub(crate) use self::policy::{accept, apply_policy, check_policy};
-pub(crate) use self::record::{Recorder, Recording, save_call};
+pub(crate) use self::record::{Recorder, Recording, Saved, save_call};
 pub(crate) use self::reply::{expectation, is_error};

@@ -5,12 +5,12 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::diff::{Origins, diff};
-use super::exchange::{Exchange, MatchMode, ask, is_whole_payload};
+use super::exchange::{Exchange, MatchMode, Promise, ask, is_whole_payload};
 use super::rules::{IGNORE_UNUSED, REPLY_BREAKS_OUTPUT_SCHEMA};
 use super::{Baseline, Catalog, Exploration, lint};
 use crate::error::{Error, Result};
 use crate::project::secrets::MARK;
-use crate::project::{Secrets, Session, Source};
+use crate::project::{Secrets, Session, Source, files};
 use crate::report::{Call, Finding};
 use crate::trace::calls;
 
@@ -81,7 +81,9 @@ impl<'a, 's> Recorder<'a, 's> {
         for (call, first_reply) in std::mem::take(&mut found.tried) {
             let mut exchange = Exchange { match_mode: match_mode.unwrap_or_default(), ..self.exchange(&call).await? };
             let entry = self.baseline.catalog.entry(&call.subject)?;
-            if let Some(fault) = exchange.judge(&exchange.expected, entry, false).into_iter().find(Finding::breaks) {
+            if let Some(fault) =
+                exchange.judge(&exchange.expected, &Promise::of(entry), false).into_iter().find(Finding::breaks)
+            {
                 found.skipped.insert(call.subject, format!("check would fail on it: {}", fault.details));
             } else if !exchange.tolerate(&first_reply) {
                 found.skipped.insert(call.subject, format!("its two replies to {} are too unlike", call.arguments));
@@ -111,7 +113,8 @@ impl<'a, 's> Recorder<'a, 's> {
     fn update(&mut self, index: usize, reply: &Value) -> Result<()> {
         let exchange = &mut self.baseline.exchanges[index];
         let was_abridged = self.earlier.is_some_and(|earlier| earlier.catalog.is_abridged());
-        let findings = exchange.judge(reply, self.baseline.catalog.entry(&exchange.call().subject)?, was_abridged);
+        let findings =
+            exchange.judge(reply, &Promise::of(self.baseline.catalog.entry(&exchange.call().subject)?), was_abridged);
         if was_abridged || findings.iter().any(|finding| finding.rule != IGNORE_UNUSED.id) {
             exchange.expected = reply.clone();
         }
@@ -162,7 +165,14 @@ impl<'a, 's> Recorder<'a, 's> {
     }
 }
 
-/// Adds a call that has been made already, and returns its id. The catalog on file stays as it is, so that this
+/// Each with the id of the exchange.
+pub(crate) enum Saved {
+    Written(String),
+    /// The same call is on record, with a reply that this one breaks in this way.
+    HeldBack(String, String),
+}
+
+/// Adds a call that has been made already. The catalog on file stays as it is, so that this
 /// agrees to no change; `live` is for a file that does not exist yet.
 pub(crate) fn save_call(
     path: &Path,
@@ -170,7 +180,9 @@ pub(crate) fn save_call(
     call: &calls::Call,
     reply: &Value,
     secrets: &Secrets,
-) -> Result<String> {
+    may_replace: bool,
+) -> Result<Saved> {
+    let _lock = files::lock_folder(path);
     let earlier = Baseline::load_if_present(&Source::WorkTree, path)?;
     if earlier.as_ref().is_some_and(|earlier| earlier.catalog.is_abridged()) {
         return Err(Error::new("this baseline is in trip-test's form, which holds less of a reply")
@@ -181,11 +193,18 @@ pub(crate) fn save_call(
         baseline.catalog = live.clone();
     }
     let index = baseline.place(Exchange::of(call, secrets)?);
-    baseline.exchanges[index].expected = reply.clone();
+    let exchange = &mut baseline.exchanges[index];
+    if !exchange.expected.is_null()
+        && !may_replace
+        && let Some(fault) = exchange.judge(reply, &Promise::NONE, false).into_iter().find(Finding::breaks)
+    {
+        return Ok(Saved::HeldBack(exchange.id.clone(), fault.details));
+    }
+    exchange.expected = reply.clone();
     if !earlier.is_some_and(|earlier| earlier.says_the_same_as(&baseline)) {
         baseline.save(path)?;
     }
-    Ok(baseline.exchanges.swap_remove(index).id)
+    Ok(Saved::Written(baseline.exchanges.swap_remove(index).id))
 }
 
 impl Baseline {

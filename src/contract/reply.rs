@@ -15,12 +15,11 @@ pub(crate) fn expectation(reply: Reply<Value>) -> Value {
         }
     };
     strip_protocol_detail("tools/call", &mut result);
-    let mut expectation = json!({ "isError": is_tool_error(&result) });
-    if let (Some(expectation), Value::Object(fields)) = (expectation.as_object_mut(), result) {
-        expectation.extend(fields.into_iter().filter(|(key, _)| key != "isError"));
-        expectation.entry("content").or_insert(json!([]));
-    }
-    expectation
+    let flag = is_tool_error(&result);
+    let Value::Object(mut fields) = result else { return json!({ "isError": flag }) };
+    fields.shift_insert(0, "isError".into(), flag.into());
+    fields.entry("content").or_insert(json!([]));
+    fields.into()
 }
 
 pub(crate) fn is_error(expectation: &Value) -> bool {

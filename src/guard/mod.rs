@@ -16,6 +16,8 @@ use std::path::PathBuf;
 use self::app::App;
 use self::routes::{Prober, Route};
 pub(crate) use self::snapshot::Snapshot;
+#[cfg(fuzzing)]
+pub use self::tests::fuzzing::fuzz_runner_output;
 pub(crate) use self::tests::runners;
 use crate::error::{Error, Result};
 use crate::project::guard_settings::AppSettings;

@@ -15,7 +15,7 @@ pub(crate) const MAX_BYTES: u64 = 512 << 20;
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     let read = File::open(path).and_then(|file| match file.metadata()?.len() {
         size if size > MAX_BYTES => Err(too_large()),
-        _ => read_all(file),
+        size => read_into(Vec::with_capacity(size as usize + 1), file),
     });
     match read {
         Ok(bytes) => Ok(Some(bytes)),
@@ -25,7 +25,10 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 pub(crate) fn read_all(source: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    read_into(Vec::new(), source)
+}
+
+fn read_into(mut bytes: Vec<u8>, source: impl Read) -> io::Result<Vec<u8>> {
     source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
@@ -47,6 +50,14 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     Ok(text.into_owned())
 }
 
+/// Like [`decode`], without a copy of what is plain UTF-8 already.
+pub(crate) fn into_text(bytes: Vec<u8>) -> Result<String> {
+    match bytes[..] {
+        [0xEF, ..] | [_, 0, ..] => decode(&bytes),
+        _ => String::from_utf8(bytes).or_else(|other| decode(other.as_bytes())),
+    }
+}
+
 /// The line and column of a byte offset, from 1.
 pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
     let before = &text[..text.floor_char_boundary(offset)];
@@ -55,11 +66,20 @@ pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
 
 /// Replaces a file in one step, so that a crash leaves the old one or the new one.
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, contents.as_ref(), File::sync_all)
+}
+
+/// Like [`write`], without the wait for the disk: for state that a power cut may take.
+pub(super) fn write_quickly(path: &Path, contents: &str) -> Result<()> {
+    replace(path, contents.as_bytes(), |_| Ok(()))
+}
+
+fn replace(path: &Path, contents: &[u8], sync: fn(&File) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             // A device or a pipe, such as /dev/stdout, must not be replaced.
-            return fs::write(path, &contents);
+            return fs::write(path, contents);
         }
         // A link keeps pointing at the file, and the file keeps its permissions.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
@@ -69,11 +89,18 @@ pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }
-        file.write_all(contents.as_ref())?;
-        file.as_file().sync_all()?;
+        file.write_all(contents)?;
+        sync(file.as_file())?;
         file.persist(&path).map(drop).map_err(|failed| failed.error)
     };
     attempt().map_err(|cause| Error::new(format!("{} cannot be written: {cause}", display(path))))
+}
+
+/// Keeps other runs from reading and rewriting files in the folder of `path` for as long as the result lives. The
+/// file itself cannot be locked, since it is replaced. Where a folder cannot be either, as on Windows, nothing is.
+pub(crate) fn lock_folder(path: &Path) -> Option<File> {
+    let folder = std::path::absolute(path).ok()?.parent()?.to_owned();
+    fs::create_dir_all(&folder).and_then(|()| File::open(folder)).ok().filter(|folder| folder.lock().is_ok())
 }
 
 /// Any text as the name of a file, and no two texts as the same. A plain one stays as it is.

@@ -45,7 +45,7 @@ impl Source {
     /// A text file, or `None` if there is none at `path`.
     pub(crate) fn read(&self, path: &Path) -> Result<Option<String>> {
         self.read_bytes(path)?
-            .map(|bytes| files::decode(&bytes).map_err(|error| error.within(self.name(path))))
+            .map(|bytes| files::into_text(bytes).map_err(|error| error.within(self.name(path))))
             .transpose()
     }
 
@@ -199,7 +199,7 @@ impl Project {
     }
 
     pub(crate) fn write_state(&self, name: &str, contents: &str) -> Result<()> {
-        files::write(&state_folder(&self.root)?.join(name), contents)
+        files::write_quickly(&state_folder(&self.root)?.join(name), contents)
     }
 
     /// Opens a file of local state for appending, or to be locked.

@@ -186,6 +186,9 @@ impl Secrets {
     pub(crate) fn unmask_json(&self, value: &mut Value) -> Result<()> {
         let mut missing = None;
         rewrite_strings(value, &mut |text| {
+            if !text.contains(MARK) {
+                return text.into();
+            }
             let own = self.0.iter().filter(|secret| secret.is_own && secret.is_verbatim);
             let text = own.fold(Cow::Borrowed(text), |text, secret| match text.contains(MARK) {
                 true => text.replace(&placeholder(secret), &secret.value).into(),

@@ -1,7 +1,7 @@
 //! A connection through which no secret comes back, and whose errors say what to do.
 
 use serde_json::Value;
-use trapline_mcp::{Client, List, ServerInfo};
+use trapline_mcp::{Abbreviate, Client, List, ServerInfo};
 
 use super::Server;
 use super::reply::{Reply, strip_protocol_detail};
@@ -105,6 +105,18 @@ impl Session<'_> {
         let outcome = self.client.list(list).await;
         let mut reply = self.reply(outcome)?;
         reply.iter_mut().flatten().for_each(|entry| self.server.secrets.mask_json(entry));
+        Ok(reply)
+    }
+
+    /// Abbreviations are strings, and are left as they are.
+    pub(crate) async fn list_tools_abbreviated(&mut self, abbreviate: Abbreviate) -> Result<Reply<Vec<Value>>> {
+        let outcome = self.client.list_tools_abbreviated(abbreviate).await;
+        let mut reply = self.reply(outcome)?;
+        reply
+            .iter_mut()
+            .flatten()
+            .filter(|entry| !entry.is_string())
+            .for_each(|entry| self.server.secrets.mask_json(entry));
         Ok(reply)
     }
 

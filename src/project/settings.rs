@@ -197,6 +197,7 @@ impl Settings {
 impl super::Project {
     /// All that `edit` does not touch stays as it is. `misfit` says what is wrong if it gives `None`.
     pub(super) fn edit_settings(&self, misfit: &str, edit: impl FnOnce(&mut DocumentMut) -> Option<()>) -> Result<()> {
+        let _lock = files::lock_folder(&self.settings_file);
         let text = edited(&self.source.read(&self.settings_file)?.unwrap_or_default(), edit);
         let text = text.ok_or_else(|| Error::new(format!("{}: {misfit}", files::display(&self.settings_file))))?;
         files::write(&self.settings_file, text)

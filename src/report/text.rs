@@ -41,13 +41,20 @@ pub(crate) fn line(text: &str) -> String {
 
 /// [`line`], cut to about `width` characters.
 pub(crate) fn clip(text: &str, width: usize) -> String {
-    match text.char_indices().nth(width) {
+    match (text.len() > width).then(|| text.char_indices().nth(width)).flatten() {
         Some((end, _)) => format!("{}…", line(text[..end].trim_end())),
         None => line(text),
     }
 }
 
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+}
+
 fn escape(text: &str, must_escape: impl Fn(char) -> bool) -> String {
+    if is_plain(text) {
+        return text.to_owned();
+    }
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if must_escape(character) { escaped.extend(character.escape_default()) } else { escaped.push(character) }
@@ -58,6 +65,9 @@ fn escape(text: &str, must_escape: impl Fn(char) -> bool) -> String {
 /// JSON indented by two spaces, with the hidden characters that JSON allows escaped as well.
 pub(crate) fn json(value: &impl Serialize) -> String {
     let plain = serde_json::to_string_pretty(value).expect("our types have string keys");
+    if plain.lines().all(is_plain) {
+        return plain + "\n";
+    }
     let mut escaped = String::with_capacity(plain.len() + 1);
     for character in plain.chars() {
         if is_hidden(character) {

@@ -29,6 +29,8 @@ use serde_json::{Value, json};
 
 pub(crate) use self::compare::Comparer;
 use self::execute::TestRun;
+#[cfg(fuzzing)]
+pub use self::language::fuzz_suite;
 pub(crate) use self::language::keys::schema;
 pub(crate) use self::model::Suite;
 pub(crate) use self::replay::Replay;

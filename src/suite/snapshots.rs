@@ -78,6 +78,7 @@ impl SnapshotFile {
     /// Stores these values, or removes those that are `None`. The file is read again first, since
     /// another shard may have written it.
     pub(super) fn change(path: &Path, changes: impl IntoIterator<Item = (String, Option<Value>)>) -> Result<()> {
+        let _lock = files::lock_folder(path);
         let mut snapshots = Self::load(&Source::WorkTree, path, true)?.snapshots;
         for (key, value) in changes {
             match value {

@@ -35,7 +35,7 @@ impl<'a> Entry<'a> {
 
 impl Ui<'_> {
     pub(super) async fn catalog(&self, server: &Server) -> Result<Rc<Catalog>> {
-        if let Some(known) = self.memory.borrow().catalogs.get(&id_of(server)) {
+        if let Some(known) = self.memory.borrow().catalogs.get(&server.label()) {
             return Ok(Rc::clone(known));
         }
         let (catalog, _) = server.with_session(None, async |session| Catalog::observe(session, None).await).await?;
@@ -44,7 +44,7 @@ impl Ui<'_> {
 
     pub(super) fn keep(&self, server: &Server, catalog: Catalog) -> Rc<Catalog> {
         let catalog = Rc::new(catalog);
-        self.memory.borrow_mut().catalogs.insert(id_of(server), Rc::clone(&catalog));
+        self.memory.borrow_mut().catalogs.insert(server.label(), Rc::clone(&catalog));
         catalog
     }
 
@@ -104,7 +104,7 @@ impl Ui<'_> {
             @if let Some(description) = listing["description"].as_str() { p.description { (block(description.trim())) } }
             div.columns {
                 div {
-                    @if let Some(input) = schema::input_of(&entry) { h2 { "Input" } (schema::tree(&input, "It takes no arguments.")) }
+                    @if let Some(input) = schema::input_of(&entry) { h2 { "Input" } (schema::tree(&input, "It declares no arguments.")) }
                     @if let Some(output) = listing.get("outputSchema").filter(|it| !it.is_null()) { h2 { "Output" } (schema::tree(output, "It declares no fields.")) }
                 }
                 div.trial { h2 { "Try it" } (self.trial_form(server, &entry)) }
@@ -120,7 +120,7 @@ impl Ui<'_> {
                         pre.card { (text::json(listing)) }
                     }
                 }
-                            }
+            }
         };
         Ok(Some(Page::new(name, body)))
     }

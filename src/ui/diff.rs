@@ -40,7 +40,7 @@ impl Ui<'_> {
             let mut gate = Gate::new(&basis, self.given.baseline)?;
             gate.call_files = self.given.call_files;
             gate.run(std::slice::from_ref(server), false, Work::Nothing, &mut report).await?;
-            self.memory.borrow_mut().catalogs.remove(&id_of(server));
+            self.memory.borrow_mut().catalogs.remove(&server.label());
         }
         let body = html! {
             (self.server_links("diff", server))
@@ -63,12 +63,16 @@ impl Ui<'_> {
             .map(parse_date)
             .transpose()
             .map_err(Error::new)?;
+        let was_current = !self.is_check_stale();
         accept(&self.project, &[request.field("id").to_owned()], request.field("reason"), until)?;
         let settings = (self.given.load)()?.settings;
-        if let Some((report, _)) = &mut self.memory.borrow_mut().check {
+        if let Some((report, at)) = &mut self.memory.borrow_mut().check {
             let notices = report.notices.len();
             apply_policy(report, &settings, false);
             report.notices.truncate(notices);
+            if was_current {
+                *at = jiff::Timestamp::now();
+            }
         }
         Ok(Outcome::Reload)
     }

@@ -1,6 +1,7 @@
 //! A schema as a form to fill in. `data-kind` tells the script how to read each part.
 
 use maud::{Markup, html};
+use serde_json::Value;
 use trapline_schema::{Field, Form};
 
 use crate::report::text::{clip, line};
@@ -8,7 +9,7 @@ use crate::report::text::{clip, line};
 pub(super) fn fields(root: &Field) -> Markup {
     match &root.forms[..] {
         [form] if form.members.is_empty() && form.each.is_none() => {
-            html! { p data-kind="object" { small { "It takes no arguments." } } }
+            html! { p data-kind="object" { small { "It declares no arguments. Any that it takes can be given under JSON." } } }
         }
         _ => control(root, "Arguments"),
     }
@@ -19,16 +20,17 @@ fn member(field: &Field) -> Markup {
     let caption = html! { code.name { (name) } @if field.is_required { " " span.required { "required" } } };
     let is_group = matches!(&offered(field)[..], [form] if !form.members.is_empty());
     html! {
-        div.member data-name=(serde_json::json!(field.name).to_string()) data-required[field.is_required] {
+        div.member title=[field.description.as_ref().map(|text| clip(text, 500))] data-name=(Value::from(&*field.name).to_string()) data-required[field.is_required] {
             @if is_group { details open[field.is_required] { summary { (caption) } (control(field, &name)) } }
             @else { div.caption { (caption) } (control(field, &name)) }
         }
     }
 }
 
-/// A field that may be left out has no need of a choice for null.
+/// Where null is the default, leaving the field out says it.
 fn offered(field: &Field) -> Vec<&Form> {
-    field.forms.iter().filter(|form| form.kind != "null" || field.is_required || field.forms.len() == 1).collect()
+    let is_as_left_out = !field.is_required && field.forms.len() > 1 && field.default == Some(Value::Null);
+    field.forms.iter().filter(|form| form.kind != "null" || !is_as_left_out).collect()
 }
 
 fn control(field: &Field, label: &str) -> Markup {
@@ -40,9 +42,12 @@ fn control(field: &Field, label: &str) -> Markup {
             [] => (json(label)),
             all if all.iter().all(|form| !form.values.is_empty()) => (choice(field, label, &listed)),
             [form] => (of_form(field, form, label)),
+            // One that may be left out starts so, unless its first form can say that by being empty.
             several => div data-kind="union" {
-                select aria-label={ "Form of " (label) } { @for form in several { option { (line(&form.label)) } } }
-                @for (index, form) in several.iter().enumerate() { div.pane hidden[index > 0] { (of_form(field, form, label)) } }
+                @let starts_unset = !field.is_required && !several[0].members.is_empty();
+                select aria-label={ "Form of " (label) } { @if starts_unset { option { "(left out)" } } @for form in several { option { (line(&form.label)) } } }
+                @if starts_unset { div.pane {} }
+                @for (index, form) in several.iter().enumerate() { div.pane hidden[index > 0 || starts_unset] { (of_form(field, form, label)) } }
             },
         }
     }
@@ -77,7 +82,7 @@ fn choice(field: &Field, label: &str, values: &[(String, Option<&str>)]) -> Mark
     html! {
         select data-kind="json" aria-label=(label) data-fixed[field.is_required && values.len() == 1] {
             @if !field.is_required || values.len() > 1 { option value="" { (clip(&unset, 80)) } }
-            @for (json, text) in values { option value=(json) { (clip(text.filter(|text| !text.is_empty()).unwrap_or(json), 120)) } }
+            @for (json, text) in values { option value=(json) { (clip(text.filter(|text| !text.is_empty() && text.parse::<Value>().is_err()).unwrap_or(json), 120)) } }
         }
     }
 }

@@ -15,10 +15,12 @@ use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::UNIX_EPOCH;
 
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
+use jiff::Timestamp;
 
 pub(crate) use self::door::Door;
 use self::door::Request;
@@ -42,14 +44,14 @@ pub(crate) struct Given<'a> {
 /// What is kept between requests.
 #[derive(Default)]
 struct Memory {
-    /// By the server's id.
+    /// By [`Server::label`], so that another command is listed anew.
     catalogs: HashMap<String, Rc<Catalog>>,
     trials: VecDeque<trial::Trial>,
     /// The stage of the run that is under way.
     stage: Option<String>,
     /// Each with the time at which it ended.
-    check: Option<(Report, String)>,
-    parity: Vec<Report>,
+    check: Option<(Report, Timestamp)>,
+    parity: Option<(Vec<Report>, Timestamp)>,
 }
 
 /// One request's view of the project, whose settings are read afresh.
@@ -130,9 +132,9 @@ impl Ui<'_> {
             ["parity"] => self.parity().await,
             ["accept"] => self.accept(request),
             ["snapshots", id, decision @ ("accept" | "reject")] => self.review(id, *decision == "accept"),
-            ["save", id] => self.save(id),
+            ["save", id] => self.save(id, request.field("replace") == "yes"),
             ["tools", id, "reload"] => {
-                self.memory.borrow_mut().catalogs.remove(*id);
+                self.memory.borrow_mut().catalogs.remove(&self.server(id)?.label());
                 Ok(Outcome::Reload)
             }
             ["tools", id, kind, "validate"] => self.validate(self.server(id)?, kind, request).await,
@@ -144,6 +146,19 @@ impl Ui<'_> {
     fn server(&self, id: &str) -> Result<&Server> {
         let server = self.servers.iter().find(|server| id_of(server) == id);
         server.ok_or_else(|| Error::new("that server is no longer in the settings").next("reload the page"))
+    }
+
+    /// Whether the settings, or any of `more`, have been written after `then`.
+    fn has_changed_since(&self, then: Timestamp, more: impl IntoIterator<Item = PathBuf>) -> bool {
+        let times = self
+            .project
+            .settings_files()
+            .into_iter()
+            .chain(more)
+            .filter_map(|path| path.metadata().ok()?.modified().ok());
+        times.max().is_some_and(|latest| {
+            latest.duration_since(UNIX_EPOCH).is_ok_and(|age| age.as_nanos() as i128 > then.as_nanosecond())
+        })
     }
 
     fn baseline_path(&self, server: &Server) -> PathBuf {

@@ -1,5 +1,8 @@
 //! Each part of the project with its latest verdict, and its runs before that.
 
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
 use super::frame::{Page, empty, time};
@@ -19,7 +22,7 @@ const TO_THE_MINUTE: usize = "2027-03-01T12:00".len();
 
 fn in_words(outcome: Outcome) -> (Tone, &'static str) {
     match outcome {
-        Outcome::Unchanged => (Tone::Good, "unchanged"),
+        Outcome::Unchanged => (Tone::Good, "passed"),
         Outcome::Changed => (Tone::Warn, "changed"),
         Outcome::Broken => (Tone::Bad, "broken"),
         Outcome::Unchecked => (Tone::Plain, "could not check"),
@@ -38,13 +41,13 @@ impl Ui<'_> {
                 }
             };
             let links = html! { a href={ "/tools/" (id) } { "Tools" } a href={ "/diff/" (id) } { "Diff" } };
-            cards.push(self.card(&server.title(), about, links)?);
+            cards.push(self.card(&server.title(), Some(baseline), about, links)?);
         }
         for (title, _) in [(SUITES, !settings.suites.files.is_empty()), (GUARD, settings.has_guard())]
             .into_iter()
             .filter(|(_, has)| *has)
         {
-            cards.push(self.card(title, html! {}, html! { a href="/results" { "Results" } })?);
+            cards.push(self.card(title, None, html! {}, html! { a href="/results" { "Results" } })?);
         }
         let body = html! {
             div.heading { h1 { "Overview" } @if !cards.is_empty() { (self.run_button("/check", "Check now", true)) } }
@@ -58,14 +61,25 @@ impl Ui<'_> {
         Ok(Page::new("Overview", body))
     }
 
-    fn card(&self, title: &str, about: Markup, links: Markup) -> Result<Markup> {
+    fn card(&self, title: &str, baseline: Option<PathBuf>, about: Markup, links: Markup) -> Result<Markup> {
         let runs = history::read(&self.project, title)?;
-        let (tone, verdict) = runs.last().map_or((Tone::Plain, "not checked yet"), |run| in_words(run.outcome));
+        let is_lost = baseline.as_ref().is_some_and(|path| !path.exists() && !is_in_registry(path));
+        // The history has whole seconds.
+        let ended = runs
+            .last()
+            .and_then(|run| run.at.parse::<Timestamp>().ok()?.checked_add(SignedDuration::from_secs(1)).ok());
+        let (tone, verdict) = match runs.last().zip(ended) {
+            None => (Tone::Plain, "not checked yet"),
+            Some((_, ended)) if is_lost || self.has_changed_since(ended, baseline) => {
+                (Tone::Plain, "needs a new check")
+            }
+            Some((run, _)) => in_words(run.outcome),
+        };
         let bars = runs.iter().rev().flat_map(|run| std::iter::repeat_n(run, run.runs.min(BARS_OF_A_STRETCH) as usize));
         let bars: Vec<_> = bars.take(BARS).collect();
         Ok(html! {
             article.card.part {
-                div.heading { h2 { (clip(title, 120)) " " (badge(tone, verdict)) } nav.links { (links) } }
+                div.heading { h2 { (clip(title, 120)) " " (badge(tone, verdict)) " " @if let Some(latest) = runs.last() { small { (time(&latest.at)) } } } nav.links { (links) } }
                 (about)
                 @if let Some(latest) = runs.last() {
                     (messages(latest))
@@ -73,7 +87,7 @@ impl Ui<'_> {
                         @for run in bars.iter().rev() { @let (tone, verdict) = in_words(run.outcome); span class=(tone) title={ (verdict) " since " (run.since) } {} }
                     }
                     details {
-                        summary { "Last run " (time(&latest.at)) ", of " (runs.iter().map(|run| run.runs).sum::<u64>()) " kept" }
+                        summary { "History of " (counted(runs.iter().fold(0, |sum, run| (run.runs as usize).saturating_add(sum)), "run")) }
                         ol.timeline { @for run in runs.iter().rev().take(LISTED) { (stretch(run)) } }
                     }
                 }

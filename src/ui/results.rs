@@ -1,5 +1,6 @@
 //! Running `check` and `parity`, and what came of them.
 
+use jiff::Timestamp;
 use maud::html;
 
 use super::Ui;
@@ -12,6 +13,7 @@ use crate::project::{Basis, Consent, files};
 use crate::report::html::{value_table, view};
 use crate::report::text::line;
 use crate::report::{Layout, Report};
+use crate::status::LAST_CHECK;
 use crate::suite::{Comparer, Options, Proposal, parity};
 
 impl Ui<'_> {
@@ -19,15 +21,16 @@ impl Ui<'_> {
         let (memory, proposals) = (self.memory.borrow(), Proposal::all(&self.project)?);
         let body = html! {
             div.heading {
-                h1 { "Results " @if let Some((_, at)) = &memory.check { small { "of the check at " (time(at)) } } }
+                h1 { "Results " @if let Some((_, at)) = &memory.check { small { "of the check at " (time(&at.to_string())) } } }
                 div.buttons {
                     @if !parity::suites(&self.project).is_empty() { (self.run_button("/parity", "Compare targets", false)) }
                     (self.run_button("/check", "Check now", true))
                 }
             }
+            @if self.is_check_stale() { p.note.warn { "Since this check another has run, or the settings or a baseline have changed. Check again." } }
             @match &memory.check {
                 Some((report, _)) => (view(report, &accept_form)),
-                None if memory.parity.is_empty() => (empty("No check has run from here yet", html! { "Choose Check now. It runs all that the project has: the contract, recorded calls, suites, routes and tests." })),
+                None if memory.parity.is_none() => (empty("No check has run from here yet", html! { "Choose Check now. It runs all that the project has: the contract, recorded calls, suites, routes and tests." })),
                 None => {},
             }
             @if !proposals.is_empty() {
@@ -36,17 +39,25 @@ impl Ui<'_> {
                     article.card {
                         h3 { (line(&proposal.key)) " " small { (proposal.state()) " · " (line(&files::display(&proposal.file))) } }
                         (value_table(&proposal.changes()))
-                        div.buttons {
+                        div.buttons.decision {
                             (button(&format!("/snapshots/{}/accept", proposal.id()), "Accept snapshot", true))
                             (button(&format!("/snapshots/{}/reject", proposal.id()), "Reject", false))
                         }
                     }
                 }
             }
-            @if !memory.parity.is_empty() { h2 #parity { "Targets" } }
-            @for report in &memory.parity { (view(report, &accept_form)) }
+            @if let Some((reports, at)) = &memory.parity {
+                h2 #parity { "Targets " small { "compared at " (time(&at.to_string())) } }
+                @for report in reports { (view(report, &accept_form)) }
+            }
         };
         Ok(Page::new("Results", body))
+    }
+
+    pub(super) fn is_check_stale(&self) -> bool {
+        let files =
+            self.servers.iter().map(|server| self.baseline_path(server)).chain([self.project.state_path(LAST_CHECK)]);
+        self.memory.borrow().check.as_ref().is_some_and(|(_, at)| self.has_changed_since(*at, files))
     }
 
     /// Two runs at once would share one app and one database.
@@ -71,7 +82,9 @@ impl Ui<'_> {
             if self.project.settings_files().is_empty() {
                 history::record(&self.project, &report, By::Check)?;
             }
-            self.memory.borrow_mut().check = Some((report, crate::clock::now()));
+            let memory = &mut *self.memory.borrow_mut();
+            (memory.check, memory.parity) = (Some((report, Timestamp::now())), None);
+            memory.catalogs.clear();
             Ok(())
         })
         .await
@@ -85,7 +98,7 @@ impl Ui<'_> {
                 let outcome = parity::run(&self.project, &suite, &options, &Comparer::ignoring(&[])?, report).await;
                 report.errors.extend(outcome.err());
             }
-            self.memory.borrow_mut().parity = reports;
+            self.memory.borrow_mut().parity = Some((reports, Timestamp::now()));
             Ok(())
         })
         .await

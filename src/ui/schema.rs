@@ -46,7 +46,15 @@ fn has_inside(form: &Form) -> bool {
 }
 
 fn node(name: Markup, field: &Field, level: usize) -> Markup {
-    let demands: Vec<_> = field.forms.iter().flat_map(|form| form.demands.iter().cloned()).collect();
+    let demands: Vec<_> = field
+        .forms
+        .iter()
+        .filter(|form| !form.demands.is_empty())
+        .map(|form| {
+            let own = form.demands.join(", ");
+            if field.forms.len() > 1 { format!("as {}: {own}", form.kind) } else { own }
+        })
+        .collect();
     let default = field.default.iter().map(|value| format!("default {value}"));
     let facts = demands
         .into_iter()

@@ -10,13 +10,28 @@ async function post(action, fields) {
   return response.json();
 }
 
+function isJson(text) {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+// What is not JSON is taken for a string, which the schema may then refuse under the field's name.
+const asJson = (text) => (text === '' ? undefined : isJson(text) ? text : JSON.stringify(text));
+
 // The JSON text of a control, or undefined if it is left empty. It is text so that big numbers keep their digits.
 function read(control, isNeeded) {
   const inner = (holder, needed) => read(holder.querySelector('[data-kind]'), needed);
   const text = control.value?.trim();
   switch (control.dataset.kind) {
-    case 'union':
-      return inner(children(control, '.pane').find((pane) => !pane.hidden), isNeeded);
+    case 'union': {
+      // To choose any but the first form is to ask for the field.
+      const chosen = control.firstElementChild.selectedIndex;
+      const pane = children(control, '.pane')[chosen];
+      return pane.firstElementChild ? inner(pane, isNeeded || chosen > 0) : undefined;
+    }
     case 'array': {
       const items = children(control, '.item').map((item) => inner(item, true)).filter(Boolean);
       return items.length > 0 || isNeeded ? `[${items.join(', ')}]` : undefined;
@@ -30,17 +45,22 @@ function read(control, isNeeded) {
     case 'string':
       return control.value === '' ? undefined : JSON.stringify(control.value);
     case 'number':
-      return /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text) ? text : text ? JSON.stringify(text) : undefined;
+      if (text === '') return undefined;
+      return Number.isFinite(Number(text)) && !isJson(text) ? String(Number(text)) : asJson(text);
     default:
       // A value that is the only one allowed is no sign that its object is wanted.
-      return 'fixed' in control.dataset && !isNeeded ? undefined : text || undefined;
+      return 'fixed' in control.dataset && !isNeeded ? undefined : asJson(text);
   }
 }
 
+const fromForm = () => read(byId('fields').firstElementChild, true) ?? '{}';
 let edits = 0;
+let hasTypedJson = false;
+
 async function argumentsChanged(source) {
   const [form, raw] = [byId('trial'), byId('raw')];
-  if (source !== raw) raw.value = read(byId('fields').firstElementChild, true) ?? '{}';
+  hasTypedJson = source === raw;
+  if (!hasTypedJson) raw.value = fromForm();
   // A confirmation holds only for the arguments that it was asked about.
   byId('reply').querySelector('[data-dismiss]')?.closest('.note').remove();
   const edit = ++edits;
@@ -61,8 +81,8 @@ async function followProgress(output, isOver) {
 
 async function submit(form, submitter) {
   const output = byId(form.dataset.output) ?? form.querySelector('output');
-  if (form.id === 'trial' && byId('raw')?.hidden) byId('raw').value = read(byId('fields').firstElementChild, true) ?? '{}';
   const fields = new FormData(form, submitter);
+  if (form.id === 'trial' && byId('raw')?.hidden) fields.set('arguments', fromForm());
   form.ariaBusy = 'true';
   output.textContent = 'Working…';
   if ('progress' in form.dataset) followProgress(output, () => !form.ariaBusy);
@@ -71,6 +91,7 @@ async function submit(form, submitter) {
   if (outcome.go) location.assign(outcome.go);
   else if (outcome.reload) location.reload();
   else output.innerHTML = outcome.show;
+  form.closest('.decision')?.replaceChildren(output);
   output.querySelector('[data-focus]')?.focus();
   if (form.id === 'trial') output.scrollIntoView({ block: 'nearest' });
 }
@@ -90,6 +111,12 @@ function search() {
   history.replaceState(null, '', query ? `?q=${encodeURIComponent(query)}` : location.pathname);
 }
 
+function bestMatch(query) {
+  const links = [...document.querySelectorAll('.listing li:not([hidden]) a')];
+  const name = (link) => link.querySelector('code').textContent.toLowerCase();
+  return links.find((link) => name(link) === query) ?? links.find((link) => name(link).includes(query)) ?? links[0];
+}
+
 const CLICKS = {
   add(button) {
     button.before(children(button.parentElement, 'template')[0].content.cloneNode(true));
@@ -105,11 +132,11 @@ const CLICKS = {
     for (const other of button.parentElement.children) other.ariaPressed = String(other === button);
     byId('fields').hidden = button.dataset.view !== 'form';
     byId('raw').hidden = button.dataset.view === 'form';
-    argumentsChanged(button.dataset.view === 'form' || edits === 0 ? button : byId('raw'));
+    if (!hasTypedJson) argumentsChanged(button);
   },
   dismiss(button) {
+    (button.closest('form') ?? byId('trial')).querySelector('button:not([type])').focus();
     button.closest('.note').remove();
-    byId('trial').querySelector('.primary').focus();
   },
   async copy(button) {
     const source = byId(button.dataset.copy);
@@ -141,7 +168,8 @@ document.addEventListener('input', ({ target }) => {
 document.addEventListener('keydown', (event) => {
   const { key, target } = event;
   if (key === '/' && byId('search') && !target.matches('input, textarea')) byId('search').focus();
-  else if (key === 'Enter' && target.id === 'search') document.querySelector('.listing li:not([hidden]) a')?.click();
+  else if (key === 'Enter' && target.id === 'search') bestMatch(target.value.trim().toLowerCase())?.click();
+  else if (key === 'Escape' && 'dismiss' in target.dataset) target.click();
   else if (key === 'Enter' && (event.ctrlKey || event.metaKey)) byId('trial')?.requestSubmit();
   else return;
   event.preventDefault();

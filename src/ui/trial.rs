@@ -11,7 +11,7 @@ use super::catalog::{Entry, slug};
 use super::door::Request;
 use super::frame::{Outcome, button};
 use super::{Ui, form, id_of, schema};
-use crate::contract::{Catalog, ask, is_error, save_call};
+use crate::contract::{Catalog, Promise, Saved, ask, is_error, save_call};
 use crate::error::{Error, Result};
 use crate::project::reply::as_json;
 use crate::project::{Consent, Server, Session, files};
@@ -68,7 +68,7 @@ impl Ui<'_> {
         let (input, base) = (schema::input_of(entry), format!("/tools/{}/{}", id_of(server), slug(entry.subject.kind)));
         let tree = input.as_ref().and_then(|input| Schema::parse_leniently(input).ok()).map(|schema| schema.tree());
         html! {
-            form #trial.card method="post" action={ (base) "/call" } data-validate={ (base) "/validate" } data-output="reply" {
+            form #trial.card autocomplete="off" method="post" action={ (base) "/call" } data-validate={ (base) "/validate" } data-output="reply" {
                 input type="hidden" name="name" value=(entry.subject.name);
                 @if input.is_some() {
                     @if let Some(tree) = &tree {
@@ -122,15 +122,25 @@ impl Ui<'_> {
         server.with_session(None, call).await.map(Outcome::Show)
     }
 
-    pub(super) fn save(&self, id: &str) -> Result<Outcome> {
+    pub(super) fn save(&self, id: &str, may_replace: bool) -> Result<Outcome> {
         let memory = self.memory.borrow();
         let trial = memory.trials.iter().find(|trial| trial.id == id);
         let trial = trial.ok_or_else(|| Error::new("that reply is no longer kept").next("make the call again"))?;
         let server = self.server(&trial.server)?;
         let path = self.baseline_path(server);
-        let exchange = save_call(&path, &trial.catalog, &trial.call, &trial.reply, &server.secrets)?;
+        let file = line(&files::display(&path));
         Ok(Outcome::Show(
-            html! { "Saved as " (line(&exchange)) " in " (line(&files::display(&path))) ". Every check will make this call." },
+            match save_call(&path, &trial.catalog, &trial.call, &trial.reply, &server.secrets, may_replace)? {
+                Saved::Written(exchange) => {
+                    html! { "Saved as " (line(&exchange)) " in " (file) ". Every check will make this call." }
+                }
+                Saved::HeldBack(exchange, how) => html! {
+                    div.note.warn role="alert" {
+                        p { strong { (line(&exchange)) " is this call, and check now fails on it. " } (line(&how)) }
+                        p.buttons { button name="replace" value="yes" { "Replace its reply" } button type="button" data-dismiss data-focus { "Cancel" } }
+                    }
+                },
+            },
         ))
     }
 }
@@ -151,9 +161,12 @@ impl Trial {
         let parts = ["content", "contents", "messages"].into_iter().flat_map(|list| reply[list].as_array()).flatten();
         let is_repeated = reply["structuredContent"].is_null()
             || as_json(&reply["content"][0]["text"]).as_ref() == Some(&reply["structuredContent"]);
+        let fault = self.catalog.entry(&self.call.subject).ok().and_then(|tool| Promise::of(tool).broken_by(reply));
         html! {
             article.card.reply {
-                h3 { "Reply " (if has_failed { badge(Tone::Bad, "error") } else { badge(Tone::Good, "success") }) " " small { (milliseconds) " ms" } }
+                h3 { "Reply " (if has_failed || fault.is_some() { badge(Tone::Bad, "error") } else { badge(Tone::Good, "success") }) " " small { (milliseconds) " ms" } }
+                p { small { "to " code { (clip(&self.call.arguments.to_string(), 300)) } } }
+                @if let Some(fault) = &fault { p.note.bad { (line(fault)) } }
                 @if let Some(error) = reply.get("error") { (shown(&text::json(error))) }
                 @for part in parts {
                     @if let Some(role) = part["role"].as_str() { small { (line(role)) } }

@@ -77,7 +77,7 @@ impl<'a> Watch<'a> {
         let path =
             self.watcher.baseline_flag.map_or_else(|| project.baseline_path(self.name.as_deref()), Path::to_owned);
         let baseline =
-            match Baseline::open(&project, &path).await.and_then(|it| it.ensure_not_empty(&path).map(|()| it)) {
+            match Baseline::open_unread(&project, &path).await.and_then(|it| it.ensure_not_empty(&path).map(|()| it)) {
                 Ok(mut baseline) => {
                     baseline.mask(&server.secrets);
                     Rc::clone(self.baseline.insert(Rc::new(baseline)))

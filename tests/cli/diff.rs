@@ -134,3 +134,39 @@ fn confirm_calls_only_read_only_and_allowed_tools() {
     let sent: Vec<_> = sandbox.received("tools/call").into_iter().map(|call| call["params"].clone()).collect();
     assert_eq!(sent, ["a_reads", "c_writes"].map(|name| json!({"name": name, "arguments": {"n": 6}})));
 }
+
+#[test]
+fn tools_that_are_passed_over_as_unchanged_hide_nothing() {
+    let [a, b, other_a] = [("a", "é <"), ("b", "x"), ("a", "y")].map(|(name, key)| tool(name, json!({ key: {} })));
+    let page = |tools: Value, cursor: Value| json!([{"result": {"tools": tools, "nextCursor": cursor}}]);
+    let respelt = format!(
+        r#"{{"jsonrpc":"2.0","id":$ID,"result":{{"tools":[{}, {b:#}]}}}}"#,
+        a.to_string().replace("é <", r"\u00e9 \u003c")
+    );
+    for (old, turns, expected) in [
+        (json!([a, b]), json!([[{"raw": respelt}]]), ""),
+        (json!([a, b]), json!([page(json!([a, b]), json!("next")), page(json!([b]), json!(null))]), ""),
+        (json!([a, b]), json!([page(json!([b]), json!(null))]), "tool-removed"),
+        (json!([a, b]), json!([page(json!([a, a, b]), json!(null))]), "lint-name-duplicate"),
+        (json!([a, b]), json!([page(json!([a, other_a, b]), json!(null))]), "lint-name-duplicate"),
+        (json!([a, a, b]), json!([page(json!([a, a, b]), json!(null))]), ""),
+        (
+            json!([a, b]),
+            json!([page(
+                json!([a, {"name": "b", "inputSchema": {"type": "object", "properties": {"x ": {}}}}]),
+                json!(null)
+            )]),
+            "input-parameter-removed",
+        ),
+    ] {
+        let sandbox = Sandbox::changed(json!({ "tools": old }), json!({"on": {"tools/list": turns}}), "--no-prompt");
+        assert_eq!(
+            sandbox.run("diff --json").column("breaking_changes", "rule").join(" "),
+            expected,
+            "{}",
+            sandbox.read("server.json")
+        );
+    }
+    let sandbox = Sandbox::changed(json!({"tools": [a]}), json!({"tools": [a]}), "--no-prompt");
+    sandbox.run("diff --verbose").exits(0).logs("as in the baseline").never_shows("inputSchema");
+}

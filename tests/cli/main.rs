@@ -15,6 +15,7 @@ mod explore;
 mod generate;
 mod guard;
 mod http;
+mod limits;
 mod lint;
 mod oauth;
 mod parity;
@@ -29,7 +30,10 @@ mod safety;
 mod settings;
 mod snapshots;
 mod stdio;
+mod stored;
 mod suite_files;
 mod suites;
 mod ui;
 mod watch;
+#[cfg(unix)]
+mod writes;

@@ -80,7 +80,7 @@ fn a_partial_list_is_never_a_result() {
         (json!([failure]), "refused tools/list"),
     ] {
         let sandbox = Sandbox::with_server(script("tools/list", pages));
-        sandbox.run("record").exits(2).logs(cause);
+        sandbox.run_capped("record").exits(2).logs(cause);
         assert!(!sandbox.path("contracts").exists());
     }
 }
@@ -128,7 +128,7 @@ fn a_modern_server_gets_its_input_over_several_rounds() {
     assert_eq!([&params[3]["requestState"], &params[3]["inputResponses"]], [&json!("s2"), &Value::Null]);
 
     sandbox.serve(modern("tools/call", json!([waits])));
-    sandbox.run("call --tool t").exits(2).logs("after 16 rounds");
+    sandbox.run_capped("call --tool t").exits(2).logs("after 16 rounds");
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_server_that_fails_is_explained() {
         ),
     ] {
         Sandbox::with_server(script("tools/call", json!([turn])))
-            .run("call --tool t")
+            .run_capped("call --tool t")
             .exits(2)
             .logs(cause)
             .logs("next:");

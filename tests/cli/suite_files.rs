@@ -193,6 +193,6 @@ fn what_would_never_end_is_refused() {
         let sandbox = Sandbox::new();
         sandbox.write("b.mcpr", "Import flows from \"./a.mcpr\"");
         sandbox.write(name, contents);
-        sandbox.run(&format!("test {name} --validate")).exits(2).logs(cause);
+        sandbox.run_capped(&format!("test {name} --validate")).exits(2).logs(cause);
     }
 }

@@ -111,6 +111,12 @@ fn a_call_that_may_write_is_confirmed_made_once_and_saved_without_agreeing_to_a_
     assert_eq!(sandbox.read_json(BASELINE)["exchanges"][0]["input"].to_string(), r#"{"n":12345678901234567890}"#);
     sandbox.run("check --env TEST_TOKEN=not-for-the-page").exits(1).prints("old: Tool removed").prints("1 passed");
 
+    sandbox.edit_json("server.json", |script| script["on"]["tools/call"] = json!([[{"result": {"isError": true}}]]));
+    let (before, save) = (sandbox.read(BASELINE), link(&call(r#"{"n":12345678901234567890}"#, "write"), "/save/"));
+    assert!(visitor.post(&save, &[]).contains("check now fails on it") && sandbox.read(BASELINE) == before);
+    assert!(visitor.post(&save, &[("replace", "yes")]).contains("Saved as ex-001") && sandbox.read(BASELINE) != before);
+    sandbox.serve(server("new"));
+
     let test = reply.split("As a test</summary><pre>").nth(1).unwrap().split("</pre>").next().unwrap();
     sandbox.write("copied.mcpr", test.replace("&quot;", "\""));
     sandbox.run("test copied.mcpr").exits(0).prints("1 passed");
@@ -127,6 +133,7 @@ fn results_show_suites_and_targets_and_a_snapshot_can_be_accepted() {
     assert!(visitor.get("/").contains("There is no snapshot"));
     assert!(visitor.post(&link(&visitor.get("/results"), "/snapshots/"), &[]).contains("Accepted"));
     sandbox.run("check").exits(0);
+    assert!(visitor.get("/results").contains("Since this check another has run"));
     visitor.post("/parity", &[]);
     assert!(visitor.get("/results").contains("$.structuredContent.email"));
 }

@@ -39,17 +39,19 @@ fn a_nested_form_is_read_rightly_and_a_servers_markup_stays_inert() {
     let mut nested = read_only(tool(
         "nested",
         json!({
-            "shapes": {"type": "array", "items": {"oneOf": [shape("circle", "radius"), shape("square", "side")]}},
-            "options": {"type": "object", "properties": {"order": {"enum": ["up", MARKUP]}, "exact": {"type": "boolean"}}},
-            "unused": shape("none", "size"),
-            MARKUP: {"type": "string", "description": MARKUP, "default": MARKUP},
-        }),
+                   "shapes": {"type": "array", "items": {"oneOf": [shape("circle", "radius"), shape("square", "side")]}},
+                   "options": {"type": "object", "properties": {"order": {"enum": ["up", MARKUP]}, "exact": {"type": "boolean"}}},
+                   "unused": shape("none", "size"),
+        "mode": {"oneOf": [shape("all", "x"), shape("none", "y")]},
+        "any": {},
+                   MARKUP: {"type": "string", "description": MARKUP, "default": MARKUP},
+               }),
     ));
     nested["description"] = json!(MARKUP);
     let sandbox = Sandbox::with_server(
         json!({"tools": [nested, tool(MARKUP, json!({}))], "instructions": MARKUP, "on": {"tools/call": [[{"result": text(MARKUP)}]]}}),
     );
     travel(&sandbox, "", "nested");
-    let expected = json!({"shapes": [{"kind": "square", "side": 12345678901234567890_u64}], "options": {"order": MARKUP, "exact": false}});
+    let expected = json!({"shapes": [{"kind": "square", "side": 12345678901234567890_u64}], "options": {"order": MARKUP, "exact": false}, "mode": {"kind": "none"}, "any": "1, \"a\": 2"});
     assert_eq!(sandbox.received("tools/call")[0]["params"]["arguments"], expected);
 }

@@ -132,6 +132,20 @@ impl Sandbox {
         self.run_with_input(args, "")
     }
 
+    /// Runs `trapline` with `limits` set by the shell's `ulimit`, where there is one.
+    pub(crate) fn run_within(&self, limits: &str, args: &str) -> Run {
+        if cfg!(windows) {
+            return self.run(args);
+        }
+        let mut shell = self.command("sh", "-c");
+        Run::of(shell.arg(format!("{limits}; exec trapline {args}")).stdin(Stdio::null()).spawn().unwrap())
+    }
+
+    /// Within 1 GiB of memory and a minute of the processor, which no load on the machine changes.
+    pub(crate) fn run_capped(&self, args: &str) -> Run {
+        self.run_within("ulimit -d 1048576; ulimit -t 60", args)
+    }
+
     /// Starts a command with `--listen`, and returns it with its URL.
     pub(crate) fn listen(&self, args: &str) -> (Background, String) {
         Background::serving(self.command(TRAPLINE, &format!("{args} --listen 0")))

@@ -21,7 +21,8 @@ pub struct Client {
 
 impl Client {
     /// Starts or reaches the server, and finds its transport and revision.
-    pub async fn connect(target: &Target, options: Options) -> Result<Self, Error> {
+    pub async fn connect(target: &Target, mut options: Options) -> Result<Self, Error> {
+        options.observer = options.observer.for_new_connection();
         let mut renewals = Renewals::default();
         let (connection, server) = loop {
             let outcome = handshake::connect(target, &options).await;

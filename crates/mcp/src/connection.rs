@@ -98,7 +98,8 @@ impl Connection {
                 self.log_level.iter().for_each(|level| _ = set("logLevel", json!(level)));
             }
         }
-        let message = json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });
+        let mut message = json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method });
+        message["params"] = params;
         self.send(Some(self.last_id), message, headers).await;
         self.last_id
     }

@@ -39,6 +39,8 @@ pub use answers::Answers;
 pub use client::Client;
 pub use error::{Error, RpcError};
 pub use handshake::ServerInfo;
+#[doc(hidden)]
+pub use lists::Abbreviate;
 pub use lists::List;
 pub use observer::Event;
 pub use options::Options;
@@ -53,3 +55,5 @@ pub use transport::{
     process::{Pipes, ProcessTree},
     relay::{BodyLines, Bridge, Upstream, one_line},
 };
+#[cfg(fuzzing)]
+pub use wire::fuzz_framing;

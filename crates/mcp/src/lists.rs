@@ -1,10 +1,13 @@
 //! The four paged lists.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::{Client, Error, ServerInfo, limits};
+
+pub type Abbreviate = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,6 +67,15 @@ impl Client {
         self.list_with_page_count(list).await.map(|(entries, _)| entries)
     }
 
+    /// The tools, but a string in place of each that `abbreviate` knows by its text, which is then never parsed.
+    #[doc(hidden)]
+    pub async fn list_tools_abbreviated(&mut self, abbreviate: Abbreviate) -> Result<Vec<Value>, Error> {
+        *self.connection.options.observer.abbreviate() = Some(abbreviate);
+        let listed = self.list(List::Tools).await;
+        *self.connection.options.observer.abbreviate() = None;
+        listed
+    }
+
     /// Like [`list`](Self::list), with the number of pages that it took.
     pub async fn list_with_page_count(&mut self, list: List) -> Result<(Vec<Value>, usize), Error> {
         let method = list.method();
@@ -121,19 +133,22 @@ impl Client {
 #[derive(Default)]
 struct Entries {
     all: Vec<Value>,
+    /// Filled only when a further page comes, since most lists have one.
     earlier_pages: HashMap<String, usize>,
+    indexed: usize,
 }
 
 impl Entries {
     fn add_page(&mut self, page: Vec<Value>, key: &str) {
-        let start = self.all.len();
+        let name = |entry: &Value| entry.get(key).unwrap_or(entry).to_string();
+        let added = self.all.iter().enumerate().skip(self.indexed);
+        self.earlier_pages.extend(added.map(|(index, entry)| (name(entry), index)));
+        self.indexed = self.all.len();
         for entry in page {
-            let earlier = self.earlier_pages.get(&entry[key].to_string());
-            if earlier.is_none_or(|&index| self.all[index] != entry) {
+            if self.indexed == 0 || self.earlier_pages.get(&name(&entry)).is_none_or(|&index| self.all[index] != entry)
+            {
                 self.all.push(entry);
             }
         }
-        let added = self.all.iter().enumerate().skip(start);
-        self.earlier_pages.extend(added.map(|(index, entry)| (entry[key].to_string(), index)));
     }
 }

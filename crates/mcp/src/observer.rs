@@ -1,7 +1,9 @@
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
+
+use crate::lists::Abbreviate;
 
 /// Something that happened on a connection. Text from the server is passed on unescaped.
 #[derive(Debug, Clone, Copy)]
@@ -21,11 +23,21 @@ type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 pub(crate) struct Observer {
     listener: Listener,
     told: Arc<Mutex<HashSet<&'static str>>>,
+    /// How one connection's readers are to shorten the tool list that is on its way.
+    abbreviate: Arc<Mutex<Option<Abbreviate>>>,
 }
 
 impl Observer {
     pub(crate) fn new(listener: Listener) -> Self {
-        Self { listener, told: Arc::default() }
+        Self { listener, told: Arc::default(), abbreviate: Arc::default() }
+    }
+
+    pub(crate) fn for_new_connection(&self) -> Self {
+        Self { abbreviate: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn abbreviate(&self) -> MutexGuard<'_, Option<Abbreviate>> {
+        self.abbreviate.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn emit(&self, event: Event<'_>) {

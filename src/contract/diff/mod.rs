@@ -79,47 +79,59 @@ fn compare_list(
             by_key.entry(key(name_of(entry, list), kind)).or_default()[side].push(entry);
         }
     }
-    let (removed_rule, added_rule) = presence_rules(kind);
+    let mut changed: Vec<_> = by_key.into_values().collect();
+    changed.retain(|[old, new]| old.len() != new.len() || old.iter().any(|entry| lacks(new, entry)));
     let mut names = [Vec::new(), Vec::new()];
-
-    for [old, new] in by_key.values() {
-        let lacks = |others: &[&Value], entry: &Value| !others.iter().any(|other| equal(entry, other));
-        if old.len() == new.len() && !old.iter().any(|entry| lacks(new, entry)) {
-            continue;
-        }
-        let Some(&any) = old.first().or(new.first()) else { continue };
-        let mut changes = Changes::new(subject(kind, name_of(any, list)));
-        if old.is_empty() || new.is_empty() {
-            let (rule, verb) = if new.is_empty() { (removed_rule, "removed") } else { (added_rule, "added") };
-            changes.push(rule, Side::Listing, "$", format!("{} {verb}", kind.noun()), &json!(null));
+    for ([old, new], own) in
+        changed.iter().zip(crate::cores::map(&changed, |namesakes| compare_namesakes(catalogs, namesakes, list, kind)))
+    {
+        if let ([any, ..], []) | ([], [any, ..]) = (&old[..], &new[..]) {
             names[usize::from(old.is_empty())].push(Name::of_entry(findings.len(), name_of(any, list), any));
         }
-        // Entries that share a name are a fault of their own; each changed one is still judged.
-        for before in old.iter().filter(|entry| lacks(new, entry)) {
-            let Some(after) = new.iter().find(|entry| lacks(old, entry)).or(new.first()) else {
-                continue;
-            };
-            match kind {
-                SubjectKind::Tool => tools::compare(before, after, &mut changes),
-                SubjectKind::Prompt => prompts::compare(before, after, &mut changes),
-                _ => compare_resources(before, after, &mut changes),
-            }
-        }
-        let listings = Arc::new([old, new].map(|side| side.first().map_or(Value::Null, |&entry| entry.clone())));
-        findings.extend(
-            changes.findings.into_iter().map(|finding| Finding { listings: Some(Arc::clone(&listings)), ..finding }),
-        );
-
-        if !new.is_empty() {
-            let known: HashSet<_> =
-                lint::lint_entries(catalogs[0], old, list, kind, &[]).into_iter().map(|finding| finding.id).collect();
-            let found = lint::lint_entries(catalogs[1], new, list, kind, &[]).into_iter();
-            findings.extend(found.filter(|finding| {
-                !known.contains(&finding.id) && (finding.class == Class::Breaking || finding.is_warning)
-            }));
-        }
+        findings.extend(own);
     }
     point_out_renames(&names[0], &names[1], findings);
+}
+
+fn lacks(others: &[&Value], entry: &Value) -> bool {
+    !others.iter().any(|other| equal(entry, other))
+}
+
+/// The entries of one name on each side. A removal or an addition is the first finding.
+fn compare_namesakes(
+    catalogs: [&Catalog; 2],
+    [old, new]: &[Vec<&Value>; 2],
+    list: List,
+    kind: SubjectKind,
+) -> Vec<Finding> {
+    let Some(&any) = old.first().or(new.first()) else { return Vec::new() };
+    let mut changes = Changes::new(subject(kind, name_of(any, list)));
+    if old.is_empty() || new.is_empty() {
+        let (removed_rule, added_rule) = presence_rules(kind);
+        let (rule, verb) = if new.is_empty() { (removed_rule, "removed") } else { (added_rule, "added") };
+        changes.push(rule, Side::Listing, "$", format!("{} {verb}", kind.noun()), &json!(null));
+    }
+    // Entries that share a name are a fault of their own; each changed one is still judged.
+    let successor = new.iter().find(|entry| lacks(old, entry)).or(new.first());
+    for (before, after) in old.iter().filter(|entry| lacks(new, entry)).zip(successor.into_iter().cycle()) {
+        match kind {
+            SubjectKind::Tool => tools::compare(before, after, &mut changes),
+            SubjectKind::Prompt => prompts::compare(before, after, &mut changes),
+            _ => compare_resources(before, after, &mut changes),
+        }
+    }
+    let mut findings = changes.findings;
+    let listings = Arc::new([old, new].map(|side| side.first().map_or(Value::Null, |&entry| entry.clone())));
+    findings.iter_mut().for_each(|finding| finding.listings = Some(Arc::clone(&listings)));
+
+    let mut faults = lint::lint_entries(catalogs[1], new, list, kind, &[]);
+    faults.retain(|fault| fault.class == Class::Breaking || fault.is_warning);
+    if !faults.is_empty() {
+        let known: HashSet<_> =
+            lint::lint_entries(catalogs[0], old, list, kind, &[]).into_iter().map(|it| it.id).collect();
+        findings.extend(faults.into_iter().filter(|fault| !known.contains(&fault.id)));
+    }
+    findings
 }
 
 fn presence_rules(kind: SubjectKind) -> (&'static Rule, &'static Rule) {

@@ -76,7 +76,12 @@ pub(super) fn lint(catalog: &Catalog, clients: &[Client]) -> Vec<Finding> {
         for entry in catalog.entries(list).into_iter().flatten() {
             by_name.entry(name_of(entry, list)).or_default().push(entry);
         }
-        findings.extend(by_name.values().flat_map(|entries| lint_entries(catalog, entries, list, kind, clients)));
+        let namesakes: Vec<_> = by_name.into_values().collect();
+        findings.extend(
+            crate::cores::map(&namesakes, |entries| lint_entries(catalog, entries, list, kind, clients))
+                .into_iter()
+                .flatten(),
+        );
     }
     findings
 }
@@ -100,7 +105,7 @@ pub(super) fn lint_entries(
         if kind == SubjectKind::Tool && entry.is_object() {
             specification::check_tool(entry, catalog.is_modern(), &mut linter);
             // trip-test makes up the server's name.
-            let server_name = catalog.server_name.as_deref().filter(|_| !catalog.is_abridged());
+            let server_name = catalog.server_name.as_deref().filter(|_| catalog.revision.is_some());
             portability::check(entry, server_name.unwrap_or_default(), &mut linter);
         }
     }

@@ -43,7 +43,9 @@ fn findings(rule: &Rule) -> Vec<Finding> {
         let recorded = baseline(&json!({"toolCatalog": tools, "exchanges": [exchange]}).to_string());
         let exchange = &recorded.exchanges[0];
         return match recorded.catalog.tool(&exchange.tool) {
-            Ok(tool) => exchange.judge(&expectation(Ok(reply.parse().unwrap())), tool, false),
+            Ok(tool) => {
+                exchange.judge(&expectation(Ok(reply.parse().unwrap())), &crate::contract::Promise::of(tool), false)
+            }
             Err(_) => vec![exchange.tool_gone()],
         };
     }

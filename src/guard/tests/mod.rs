@@ -1,5 +1,7 @@
 //! Runs the project's own tests, and learns the result of each.
 
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
 mod judge;
 mod plan;
 mod printed;
@@ -179,8 +181,9 @@ pub(super) async fn run(
     if settings.report.is_some() {
         let fresh: Vec<_> =
             report_files(settings, root)?.into_iter().filter(|report| !earlier_reports.contains(report)).collect();
-        reports
-            .extend(fresh.iter().map(|(path, _)| reports::junit(&Source::WorkTree.read_leniently(path).ok()??, root)));
+        for (path, _) in &fresh {
+            reports.push(Source::WorkTree.read_leniently(path)?.and_then(|text| reports::junit(&text, root)));
+        }
         reports.extend(fresh.is_empty().then_some(None));
     }
 

@@ -108,11 +108,17 @@ fn verdict(report: &Report) -> Markup {
         (Verdict::Failed, _) => (Tone::Bad, counted(breaks, "failure")),
         (Verdict::Unchecked, _) => (Tone::Warn, "Could not be checked".to_owned()),
         (_, Verdict::Failed) => (Tone::Bad, "Nothing broke, but --fail-on fails on what was found".to_owned()),
-        _ if report.findings.is_empty() && report.layout == Layout::Diff => (Tone::Good, "Nothing changed".to_owned()),
+        _ if report.findings.is_empty() && report.layout == Layout::Diff => {
+            (Tone::Good, "The catalog is unchanged".to_owned())
+        }
+        _ if report.layout == Layout::Lint => (Tone::Good, "No errors".to_owned()),
         _ => (Tone::Good, "Nothing broke".to_owned()),
     };
     let accepted = report.accepted().len();
     let details = [
+        (report.layout == Layout::Diff).then(|| "recorded calls are not compared here".to_owned()),
+        (report.layout == Layout::Check && report.has_contract && report.errors.is_empty())
+            .then(|| "the contract was compared".to_owned()),
         (others > 0).then(|| counted(others, "other finding")),
         (accepted > 0).then(|| format!("{accepted} accepted")),
         (report.layout == Layout::Diff && !report.findings.is_empty())

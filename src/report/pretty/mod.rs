@@ -286,7 +286,7 @@ impl Page {
     }
 
     fn fit(&mut self, text: &str) -> String {
-        self.is_abridged |= !self.in_full && text.chars().nth(WIDTH).is_some();
+        self.is_abridged |= !self.in_full && text.len() > WIDTH && text.chars().nth(WIDTH).is_some();
         if self.in_full { line(text) } else { clip(text, WIDTH) }
     }
 }

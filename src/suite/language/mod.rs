@@ -57,6 +57,17 @@ pub(super) fn load(project: &Project, path: &Path) -> Result<Suite, Vec<Error>> 
     if errors.is_empty() { Ok(suite) } else { Err(errors) }
 }
 
+/// Reads `text` in each syntax, for `fuzz/`.
+#[cfg(fuzzing)]
+pub fn fuzz_suite(text: &str) {
+    let Ok(project) = Project::here() else { return };
+    for format in ["mcpr", "yaml", "json"] {
+        let reader = Reader { project: &project, mistakes: Mistakes::default(), files: RefCell::default() };
+        reader.suite(&reader.tree(&SourceFile::new(project.root.join("a"), "a".into(), text), format));
+        reader.mistakes.into_errors();
+    }
+}
+
 /// A file that a suite names is looked for beside the suite, and then in the project's folder.
 pub(super) fn locate(project: &Project, suite: &Path, name: impl AsRef<Path>) -> PathBuf {
     let places = [suite.parent().unwrap_or(suite), &project.root].map(|folder| folder.join(&name));
@@ -120,8 +131,11 @@ impl Reader<'_> {
         let mut flows = Vec::new();
         for import in tree.get("imports").into_iter().flat_map(Node::items) {
             let Some(path) = self.locate(import) else { continue };
-            if trail.contains(&identity(&path)) || trail.len() > MAX_IMPORT_DEPTH {
+            if trail.contains(&identity(&path)) {
                 self.mistakes.note(&import.place, "this import goes round in a cycle");
+            } else if trail.len() > MAX_IMPORT_DEPTH {
+                self.mistakes
+                    .note(&import.place, format!("imports are nested over the limit of {MAX_IMPORT_DEPTH} levels"));
             } else if !seen.contains(&identity(&path)) {
                 seen.push(identity(&path));
                 match self.open(&path) {

@@ -199,7 +199,7 @@ fn endless_and_huge_bodies_are_bounded() {
     }
     MISBEHAVES.store(true, Ordering::SeqCst);
     trickling.run("check").exits(1).prints("sends a body that does not end").prints("1 unchanged");
-    flooding.run("check").exits(2).logs("32 MiB").never_shows("Safe to commit");
+    flooding.run_capped("check").exits(2).logs("32 MiB").never_shows("Safe to commit");
 }
 
 #[test]

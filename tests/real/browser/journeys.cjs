@@ -88,6 +88,8 @@ const journeys = {
     await page.locator('#fields summary', { hasText: 'options' }).click();
     await field(page, 'order').selectOption({ index: 2 });
     await field(page, 'exact').selectOption('false');
+    await field(page, 'Form of mode').selectOption('kind = "none"');
+    await field(page, 'any').fill('1, "a": 2');
     await click(page, 'Call');
     await page.locator('#reply').getByText('<script>alert(1)</script>').first().waitFor();
     assert.equal(await page.locator('main script, main img').count(), 0);

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
@@ -32,6 +32,8 @@ pub struct Pipes {
 pub struct ProcessTree {
     child: Box<dyn ChildWrapper>,
     owner: String,
+    pid: u32,
+    started: Instant,
 }
 
 impl ProcessTree {
@@ -56,7 +58,8 @@ impl ProcessTree {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
 
-        let mut tree = Self { child: command.spawn()?, owner };
+        let child = command.spawn()?;
+        let mut tree = Self { pid: child.id().unwrap_or_default(), started: Instant::now(), child, owner };
         match (tree.child.stdin().take(), tree.child.stdout().take(), tree.child.stderr().take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => Ok((tree, Pipes { stdin, stdout, stderr })),
             _ => Err(io::Error::other("its pipes could not be opened")),
@@ -108,13 +111,13 @@ impl Drop for ProcessTree {
         if matches!(self.child.inner_mut().try_wait(), Ok(None))
             && self.child.signal(nix::sys::signal::Signal::SIGTERM as i32).is_ok()
         {
-            let deadline = std::time::Instant::now() + GRACE;
-            while self.child.try_wait().is_ok() && self.is_anyone_left() && std::time::Instant::now() < deadline {
+            let deadline = Instant::now() + GRACE;
+            while self.child.try_wait().is_ok() && self.is_anyone_left() && Instant::now() < deadline {
                 std::thread::sleep(POLL);
             }
         }
         let _ = self.child.start_kill();
-        kill_detached(&self.owner);
+        kill_detached(&self.owner, self.pid, self.started.elapsed());
     }
 }
 
@@ -142,20 +145,30 @@ fn program_command(program: &str, args: &[String]) -> Command {
 
 /// Kills the descendants that started a session of their own.
 #[cfg(target_os = "linux")]
-fn kill_detached(owner: &str) {
+fn kill_detached(owner: &str, first: u32, age: Duration) {
     use nix::sys::signal::{Signal, kill};
 
     let mark = format!("{OWNER_VARIABLE}={owner}");
-    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        if let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok())
-            && let Ok(environment) = std::fs::read(entry.path().join("environ"))
-            && environment.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes())
-        {
-            let _ = kill(nix::unistd::Pid::from_raw(pid), Signal::SIGKILL);
+    // Reading every environment is slow. Until the ids can have wrapped around, a descendant's follows its ancestor's.
+    let load = std::fs::read_to_string("/proc/loadavg").ok().filter(|_| age < Duration::from_secs(1));
+    let latest = load.and_then(|load| load.split_whitespace().last()?.parse().ok());
+    let pids: Vec<u32> = match latest.filter(|latest| (first..first + 100).contains(latest)) {
+        Some(latest) => (first..=latest).collect(),
+        None => std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|it| it.file_name().to_str()?.parse().ok())
+            .collect(),
+    };
+    for pid in pids {
+        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        if environment.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes()) {
+            let _ = kill(nix::unistd::Pid::from_raw(pid.cast_signed()), Signal::SIGKILL);
         }
     }
 }
 
 /// A Windows job holds every descendant; macOS has no way to find them.
 #[cfg(not(target_os = "linux"))]
-fn kill_detached(_owner: &str) {}
+fn kill_detached(_owner: &str, _first: u32, _age: Duration) {}

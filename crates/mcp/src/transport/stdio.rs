@@ -79,7 +79,7 @@ impl Stdio {
     }
 
     pub(super) async fn send(&self, outgoing: &Outgoing) {
-        let mut line = outgoing.message.to_string().into_bytes();
+        let mut line = serde_json::to_vec(&outgoing.message).unwrap_or_default();
         line.push(b'\n');
         // A closed stdin is no news: the supervisor reports the exit, with its cause.
         let _ = self.lines.send(line).await;

@@ -52,12 +52,32 @@ impl Framer {
         self.end_stray_line(frames);
     }
 
-    /// How many bytes can be copied without a look: most of a message is inside strings.
-    fn plain_run(&self, chunk: &[u8]) -> usize {
-        if !self.in_string || self.escaped || matches!(self.object[..], [.., b'\n'] | [.., b'\n', b'{']) {
+    /// Follows `chunk` for as long as it stays inside one line of the open object, and returns how far that is. This
+    /// is [`step`](Self::step) for nearly all of a message, without the cases that need a look back.
+    fn plain_run(&mut self, chunk: &[u8]) -> usize {
+        if self.depth == 0 || self.escaped || matches!(self.object[..], [.., b'\n'] | [.., b'\n', b'{']) {
             return 0;
         }
-        memchr::memchr3(b'"', b'\\', b'\n', chunk).unwrap_or(chunk.len())
+        let mut at = 0;
+        while let Some(&byte) = chunk.get(at) {
+            if self.in_string {
+                at += chunk[at..]
+                    .iter()
+                    .position(|byte| matches!(byte, b'"' | b'\\' | b'\n'))
+                    .unwrap_or(chunk.len() - at);
+                match chunk[at..] {
+                    [b'"', ..] => (self.in_string, at) = (false, at + 1),
+                    [b'\\', escaped, ..] if escaped != b'\n' => at += 2,
+                    _ => break,
+                }
+            } else if byte == b'\n' || (self.depth == 1 && matches!(byte, b'}' | b']')) || !self.can_be_json(byte) {
+                break;
+            } else {
+                self.follow_structure(byte);
+                at += 1;
+            }
+        }
+        at
     }
 
     fn step(&mut self, byte: u8, frames: &mut Vec<Frame>) {
@@ -104,20 +124,25 @@ impl Framer {
             self.escaped = !self.escaped && byte == b'\\';
             return;
         }
-        match byte {
-            b'"' => self.in_string = true,
-            b'{' | b'[' => self.depth += 1,
-            b'}' | b']' => self.depth -= 1,
-            _ => {}
-        }
-        if !byte.is_ascii_whitespace() {
-            self.previous = byte;
-        }
-        self.deepest = self.deepest.max(self.depth);
+        self.follow_structure(byte);
         if self.depth == 0 {
             let Self { object, stray, deepest, .. } = std::mem::take(self);
             frames.push(Frame::Object { bytes: object, prefix: stray, depth: deepest });
         }
+    }
+
+    fn follow_structure(&mut self, byte: u8) {
+        match byte {
+            b'"' => self.in_string = true,
+            b'{' | b'[' => {
+                self.depth += 1;
+                self.deepest = self.deepest.max(self.depth);
+            }
+            b'}' | b']' => self.depth -= 1,
+            b' ' | b'\t' | b'\r' | b'\n' => return,
+            _ => {}
+        }
+        self.previous = byte;
     }
 
     fn abandon(&mut self) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::abbreviate::abbreviated;
 use super::framer::{Frame, Framer};
 use super::repair::repair;
 use super::text::decode;
@@ -72,7 +73,9 @@ impl MessageReader {
         }
         let text = decode(&bytes);
         let after_text = self.report_stray(&prefix);
-        let parsed = serde_json::from_str(&text).or_else(|_| serde_json::from_str(&repair(&text, &self.observer)));
+        let shorter = self.observer.abbreviate().as_ref().and_then(|abbreviate| abbreviated(&text, &**abbreviate));
+        let parsed = serde_json::from_str(shorter.as_deref().unwrap_or(&text))
+            .or_else(|_| serde_json::from_str(&repair(&text, &self.observer)));
         let Some(value) = parsed.ok().filter(|value| is_message(value, after_text)) else {
             self.observer.quirk_with(NOT_A_MESSAGE, &text);
             return Ok(None);

@@ -1,0 +1,109 @@
+//! Trapline against trip-test and against the floor: `cargo bench --bench speed`. `docs/speed.md` has the method.
+//!
+//! trip-test is measured if it is on the PATH, and memory if GNU time is at `/usr/bin/time`. `SPEED_CATALOGS` is a
+//! pattern for JSON files whose `tools` are used in place of made-up ones.
+
+#![allow(clippy::unwrap_used, clippy::print_stdout)]
+
+mod catalog;
+mod scaling;
+mod server;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::fmt;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use support::{BASELINE, Sandbox, TRAPLINE};
+
+const ROUNDS: usize = 11;
+const CALLS: usize = 1_000;
+
+#[derive(Clone, Copy)]
+struct Cost {
+    time: Duration,
+    megabytes: Option<f64>,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let memory = self.megabytes.map_or(String::new(), |megabytes| format!("{megabytes:>5.0} MB"));
+        write!(f, "{:>8.1} ms {memory}", self.time.as_secs_f64() * 1e3)
+    }
+}
+
+/// The median time of a command that must end with `code`, and its peak memory in one more run.
+fn measure(sandbox: &Sandbox, program: &str, args: &str, code: i32) -> Cost {
+    let run =
+        |program: &str, args: &str| sandbox.command(program, args).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let mut times = [(); ROUNDS].map(|()| {
+        let started = Instant::now();
+        assert_eq!(run(program, args).unwrap().code(), Some(code), "{program} {args}");
+        started.elapsed()
+    });
+    times.sort();
+    let timed = run("/usr/bin/time", &format!("-q -f %M -o memory.txt '{program}' {args}")).ok();
+    let kilobytes = timed.and_then(|_| sandbox.read("memory.txt").trim().parse::<f64>().ok());
+    Cost { time: times[ROUNDS / 2], megabytes: kilobytes.map(|kilobytes| kilobytes / 1e3) }
+}
+
+fn own_path() -> String {
+    std::env::current_exe().unwrap().display().to_string()
+}
+
+/// A project whose server is this program, with `count` tools in its baseline and `calls` recorded calls.
+fn project(count: usize, calls: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("tools.json", json!(catalog::tools(count)).to_string());
+    sandbox.write("trapline.toml", format!("[server]\ncommand = '{} serve'\n", own_path()));
+    sandbox.run("record --no-prompt").exits(0);
+    if calls > 0 {
+        let exchange = |number| {
+            let (tool, input) = server::call(number);
+            json!({"id": format!("ex-{number}"), "tool": tool, "input": input, "expected": server::REPLY.parse::<Value>().unwrap()})
+        };
+        let mut baseline = sandbox.read_json(BASELINE);
+        baseline["exchanges"] = (0..calls).map(exchange).collect();
+        sandbox.write(BASELINE, format!("{baseline:#}"));
+    }
+    sandbox
+}
+
+fn main() {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["serve"] => return server::serve(),
+        ["ask", calls] => return server::ask(calls.parse().unwrap()),
+        _ => {}
+    }
+    let server = format!("--server '{} serve'", own_path());
+    for count in [50, 1_000, 10_000] {
+        let sandbox = project(count, 0);
+        println!("diff, {count} unchanged tools, {:.1} MB listed", sandbox.read("tools.json").len() as f64 / 1e6);
+        println!("  floor     {}", measure(&sandbox, &own_path(), "ask 0", 0));
+        println!("  Trapline  {}", measure(&sandbox, TRAPLINE, "diff", 0));
+        let mut record = sandbox.command("trip-test", &format!("record {server} --out theirs.json"));
+        if record.stdin(Stdio::null()).output().is_ok() {
+            println!(
+                "  trip-test {}",
+                measure(&sandbox, "trip-test", &format!("diff {server} --baseline theirs.json"), 0)
+            );
+        }
+    }
+
+    let sandbox = project(1_000, 0);
+    sandbox.write("tools.json", json!(catalog::tightened(1_000)).to_string());
+    let witnesses =
+        sandbox.run("diff --json").column("breaking_changes", "proof").iter().filter(|it| *it == "witness").count();
+    println!("diff, 1000 changed tools, {witnesses} witnesses\n  Trapline  {}", measure(&sandbox, TRAPLINE, "diff", 1));
+
+    let sandbox = project(50, CALLS);
+    sandbox.run("check --fail-on any").exits(0).prints(&format!("{CALLS} passed"));
+    println!("check, {CALLS} recorded calls");
+    println!("  bare loop {}", measure(&sandbox, &own_path(), &format!("ask {CALLS}"), 0));
+    println!("  Trapline  {}", measure(&sandbox, TRAPLINE, "check", 0));
+
+    scaling::report();
+}

@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|stream: &[u8]| trapline_mcp::fuzz_framing(stream));
