@@ -23,7 +23,7 @@ static PROGRESS: LazyLock<ProgressBar> = LazyLock::new(|| {
 
 #[derive(Clone, Copy)]
 pub(super) struct Console {
-    is_verbose: bool,
+    pub(super) is_verbose: bool,
 }
 
 impl Console {

@@ -37,7 +37,7 @@ pub(super) struct ServerArgs {
     waits: WaitArgs,
 }
 
-/// The flags that hold for every server of a run.
+// The flags that hold for every server of a run. A doc comment here would become each command's summary.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
 pub(super) struct WaitArgs {
@@ -111,6 +111,7 @@ impl WaitArgs {
             startup_timeout: self.startup_timeout,
             protocol: self.protocol,
             sign_in: self.login.then(|| browser(console)),
+            logs_messages: console.is_verbose,
             observer: Some(Arc::new(move |event, secrets| console.observe(event, secrets))),
             ..ServerFlags::default()
         }
@@ -191,7 +192,7 @@ pub(super) fn duration(text: &str) -> std::result::Result<Duration, String> {
 #[command(next_help_heading = "Baseline")]
 pub(super) struct BaselineArgs {
     /// A file, or registry:NAME@REF [default: from the settings, or else contracts/baseline.trapline.json]
-    #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
+    #[arg(short, long, alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
     pub(super) baseline: Option<PathBuf>,
 
     /// Take baselines, suites and the settings that decide a verdict from this git ref, so that a branch cannot pass itself

@@ -98,7 +98,11 @@ mod tests {
         let (cli, listed) = (crate::cli::Cli::command(), TASKS.iter().flat_map(|(_, commands)| *commands));
         let names: BTreeSet<_> = cli.get_subcommands().map(Command::get_name).collect();
         assert_eq!(listed.clone().map(|(name, _)| *name).collect::<BTreeSet<_>>(), names);
+        let mut built = cli.clone();
+        built.build();
         for (name, args) in listed {
+            let [listed, own] = [&cli, &built].map(|cli| cli.find_subcommand(name).unwrap().get_about());
+            assert_eq!(listed, own, "a struct's doc comment has replaced the summary");
             cli.clone().try_get_matches_from(shell_words::split(&example(name, args)).unwrap()).unwrap();
         }
     }

@@ -108,7 +108,7 @@ fn set_up(args: Args, project: &Project, context: &Context) -> Result<Exit> {
     context.console.print(&match has_work {
         _ if args.dry_run => format!("{found}\n{}\n{}", paint(BOLD, "trapline.toml would be:"), text::block(&settings)),
         true => format!("{found}\nWrote {}.\n\n{}\n  Look over trapline.toml. Then, while the project works, run:\n  trapline snapshot\n", written.join(" and "), paint(BOLD, "Next:")),
-        false => format!("{found}\nWrote {}.\n\n{}\n  Add [tests] command, [app] routes or [server] command to trapline.toml.\n", written.join(" and "), paint(BOLD, "Next:")),
+        false => format!("{found}\nWrote {}.\n\n{}\n  Add [tests] command, [app] routes, [server] command or [suites] files to trapline.toml.\n", written.join(" and "), paint(BOLD, "Next:")),
     })?;
     Ok(Exit::Passed)
 }

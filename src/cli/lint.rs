@@ -11,7 +11,7 @@ use crate::report::{Layout, Notice, Report};
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Lint this baseline in place of a server
-    #[arg(short, long, visible_alias = "snapshot", value_name = "FILE")]
+    #[arg(short, long, alias = "snapshot", value_name = "FILE")]
     baseline: Option<PathBuf>,
 
     /// Warn only of what these refuse [default: all but openai-strict]

@@ -34,7 +34,7 @@ pub(super) struct Args {
     report: ReportArgs,
 }
 
-/// How the tests of a suite are run, for `test` and `parity`.
+// How the tests of a suite are run, for `test` and `parity`.
 #[derive(clap::Args)]
 pub(super) struct RunArgs {
     /// Run the tests with this name or id, or with this in it, and those they depend on; * is a wildcard

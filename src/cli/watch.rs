@@ -19,7 +19,7 @@ use crate::watch::{News, Watcher, Webhook};
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The baseline: a file, or registry:NAME@REF [default: from the settings]
-    #[arg(short, long, visible_alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
+    #[arg(short, long, alias = "snapshot", value_name = "FILE", env = "TRAPLINE_BASELINE")]
     baseline: Option<PathBuf>,
     /// Run check when files change, although the settings have an interval
     #[arg(long, conflicts_with = "Polling")]

@@ -38,12 +38,11 @@ pub(crate) async fn compare(
     let (old, tools) = match &baseline.unread {
         None => (Cow::Borrowed(&baseline.catalog), Catalog::observe_tools(session).await?),
         Some(unread) => {
-            let listed = Catalog::tools_in(session.list_tools_abbreviated(unread.abbreviations()).await?, session)?;
             let called =
                 baseline.exchanges.iter().filter(|_| matches!(work, Work::Replay(_))).map(|it| it.tool.as_str());
             let allowed = if let Work::Confirm(Consent(names)) = work { names } else { &[] };
-            let [mut old, mut new] = unread.reduce(listed, called.chain(allowed.iter().map(String::as_str)))?;
-            old.iter_mut().chain(&mut new).for_each(|tool| session.server.secrets.mask_json(tool));
+            let [old, new] =
+                unread.observe(session, &called.chain(allowed.iter().map(String::as_str)).collect()).await?;
             (Cow::Owned(Catalog { tools: old, ..baseline.catalog.clone() }), new)
         }
     };

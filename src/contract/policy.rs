@@ -21,10 +21,18 @@ pub(crate) fn check_policy(settings: &Settings) -> Result<()> {
 /// Writes a waiver for each finding into the settings.
 pub(crate) fn accept(project: &Project, ids: &[String], reason: &str, until: Option<Date>) -> Result<()> {
     if let Some(id) = ids.iter().find(|id| !rules::is_finding_id(id)) {
-        return Err(Error::new(format!("'{id}' is not the id of a finding")).next(match rules::find(id) {
-            Some(_) => format!("to regrade the whole rule, put {id} = \"non-breaking\" under [rules] in the settings"),
-            None => "copy it from the brackets after a finding, as in 3f9c1a2b".to_owned(),
-        }));
+        return Err(Error::new(format!("'{id}' is not the id of a finding that can be accepted")).next(
+            match rules::find(id) {
+                None if id.len() == 9 && id.starts_with('g') => {
+                    "to agree to a change in routes or tests, run trapline snapshot".to_owned()
+                }
+                None if id.len() == 9 && id.starts_with('s') => "change the suite, or run trapline review".to_owned(),
+                Some(_) => {
+                    format!("to regrade the whole rule, put {id} = \"non-breaking\" under [rules] in the settings")
+                }
+                None => "copy it from the brackets after a finding, as in 3f9c1a2b".to_owned(),
+            },
+        ));
     }
     if reason.trim().is_empty() {
         return Err(Error::new("the reason is empty").next("say why the change is all right, for whoever reviews it"));

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use trapline_mcp::{Abbreviate, List};
 
-use super::name_of;
+use super::{Catalog, name_of};
 use crate::error::{Error, Result};
+use crate::project::Session;
 
 pub(super) struct Unread {
     text: String,
@@ -29,7 +30,7 @@ impl Unread {
         for (index, place) in tools.iter().enumerate() {
             by_hash.insert(by_hash.hasher().hash_one(&text[place.clone()]), index);
         }
-        Self { text, tools, by_hash, mark: format!("as in the baseline ({}): ", &crate::random::token()[..12]) }
+        Self { text, tools, by_hash, mark: crate::random::token()[..16].to_owned() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -40,7 +41,24 @@ impl Unread {
         &self.text[self.tools[index].clone()]
     }
 
-    pub(super) fn abbreviations(self: &Arc<Self>) -> Abbreviate {
+    /// Lists the server's tools, and [`reduce`](Self::reduce)s both sides.
+    pub(super) async fn observe(
+        self: &Arc<Self>,
+        session: &mut Session<'_>,
+        wanted: &HashSet<&str>,
+    ) -> Result<[Vec<Value>; 2]> {
+        let listed = Catalog::tools_in(session.list_tools_abbreviated(self.abbreviations()).await?, session)?;
+        let mut sides = self.reduce(listed, wanted)?;
+        // Overlapping pages may have had a tool once in full and once abbreviated, which would look like two.
+        let names: HashSet<_> = sides[1].iter().map(|tool| name_of(tool, List::Tools)).collect();
+        if names.len() < sides[1].len() {
+            sides = self.reduce(Catalog::observe_tools(session).await?, wanted)?;
+        }
+        sides.iter_mut().flatten().for_each(|tool| session.server.secrets.mask_json(tool));
+        Ok(sides)
+    }
+
+    fn abbreviations(self: &Arc<Self>) -> Abbreviate {
         let own = Arc::clone(self);
         Arc::new(move |listed| {
             let find =
@@ -51,11 +69,7 @@ impl Unread {
 
     /// The old and the new tools, less those that are the same on both sides and not `wanted`. Whatever shares a name
     /// with one that is kept is kept too, so that comparing the two gives what comparing everything would.
-    pub(super) fn reduce<'a>(
-        &self,
-        listed: Vec<Value>,
-        wanted: impl Iterator<Item = &'a str>,
-    ) -> Result<[Vec<Value>; 2]> {
+    fn reduce(&self, listed: Vec<Value>, wanted: &HashSet<&str>) -> Result<[Vec<Value>; 2]> {
         let (mut times_listed, mut new) = (vec![0_usize; self.len()], Vec::new());
         for entry in listed {
             match entry.as_str().and_then(|text| text.strip_prefix(&self.mark)?.parse::<usize>().ok()) {
@@ -64,7 +78,8 @@ impl Unread {
             }
         }
         let differing = (0..self.len()).filter(|&index| times_listed[index] != 1).map(|index| self.name(index));
-        let mut names: HashSet<String> = differing.map(Cow::into_owned).chain(wanted.map(str::to_owned)).collect();
+        let mut names: HashSet<String> =
+            differing.map(Cow::into_owned).chain(wanted.iter().map(|&name| name.to_owned())).collect();
         names.extend(new.iter().map(|entry| name_of(entry, List::Tools).to_owned()));
 
         let mut old = Vec::new();
@@ -143,6 +158,18 @@ mod tests {
             compact("{\r\n\t\"a\\u00e9\\/\" : [1 ,\n true\n],\"b\": \"\\\\u \\\" \"}\n"),
             r#"{"aé/":[1,true],"b":"\\u \" "}"#
         );
+    }
+
+    #[test]
+    fn a_known_tool_is_abbreviated_and_left_out_of_both_sides() {
+        let text = r#"{"name":"a"}{"name":"b"}"#;
+        let unread = Arc::new(Unread::new(text.into(), vec![0..12, 12..24]));
+        let [known, changed] = [r#"{ "name": "\u0061" }"#, r#"{"name":"b","title":"B"}"#];
+        let abbreviate = unread.abbreviations();
+        assert_eq!(abbreviate(changed), None);
+        let listed = vec![abbreviate(known).unwrap().into(), changed.parse().unwrap()];
+        let sides = unread.reduce(listed, &HashSet::new()).unwrap().map(|side| Value::from(side).to_string());
+        assert_eq!(sides, [r#"[{"name":"b"}]"#.to_owned(), format!("[{changed}]")]);
     }
 
     proptest! {

@@ -24,6 +24,8 @@ pub(crate) struct ServerFlags {
     pub(crate) startup_timeout: Option<Duration>,
     pub(crate) protocol: Option<Revision>,
     pub(crate) observer: Option<Observer>,
+    /// The observer shows each message, so none may be shortened.
+    pub(crate) logs_messages: bool,
     /// Set if a person is there to sign in.
     pub(crate) sign_in: Option<Browser>,
     pub(crate) scope: Option<String>,
@@ -45,6 +47,7 @@ pub(crate) struct Server {
     /// Set for a URL that is given no token in another way.
     pub(super) oauth: Option<Arc<OAuth>>,
     observer: Option<Observer>,
+    pub(super) logs_messages: bool,
 }
 
 impl Server {
@@ -288,6 +291,7 @@ fn finish(
         token_command,
         oauth,
         observer: flags.observer.clone(),
+        logs_messages: flags.logs_messages,
     };
     Ok(server.with_secrets(&Secrets::default()))
 }

@@ -108,16 +108,13 @@ impl Session<'_> {
         Ok(reply)
     }
 
-    /// Abbreviations are strings, and are left as they are.
+    /// Nothing is masked yet, since an abbreviation must not be.
     pub(crate) async fn list_tools_abbreviated(&mut self, abbreviate: Abbreviate) -> Result<Reply<Vec<Value>>> {
-        let outcome = self.client.list_tools_abbreviated(abbreviate).await;
-        let mut reply = self.reply(outcome)?;
-        reply
-            .iter_mut()
-            .flatten()
-            .filter(|entry| !entry.is_string())
-            .for_each(|entry| self.server.secrets.mask_json(entry));
-        Ok(reply)
+        let outcome = match self.server.logs_messages {
+            true => self.client.list(List::Tools).await,
+            false => self.client.list_tools_abbreviated(abbreviate).await,
+        };
+        self.reply(outcome)
     }
 
     pub(crate) async fn call_tool(&mut self, tool: &Value, arguments: &Value) -> Result<Reply<Value>> {

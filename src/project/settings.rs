@@ -105,6 +105,7 @@ pub(crate) struct DiffSettings {
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Regrade {
+    #[serde(alias = "critical")]
     Breaking,
     NonBreaking,
     Off,

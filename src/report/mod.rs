@@ -42,6 +42,7 @@ pub(crate) enum Format {
 /// What makes a run fail.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum FailOn {
+    #[value(alias = "critical")]
     Breaking,
     Warning,
     Any,

@@ -139,6 +139,7 @@ fn confirm_calls_only_read_only_and_allowed_tools() {
 fn tools_that_are_passed_over_as_unchanged_hide_nothing() {
     let [a, b, other_a] = [("a", "é <"), ("b", "x"), ("a", "y")].map(|(name, key)| tool(name, json!({ key: {} })));
     let page = |tools: Value, cursor: Value| json!([{"result": {"tools": tools, "nextCursor": cursor}}]);
+    let reordered = json!({"inputSchema": b["inputSchema"], "name": "b"});
     let respelt = format!(
         r#"{{"jsonrpc":"2.0","id":$ID,"result":{{"tools":[{}, {b:#}]}}}}"#,
         a.to_string().replace("é <", r"\u00e9 \u003c")
@@ -146,6 +147,13 @@ fn tools_that_are_passed_over_as_unchanged_hide_nothing() {
     for (old, turns, expected) in [
         (json!([a, b]), json!([[{"raw": respelt}]]), ""),
         (json!([a, b]), json!([page(json!([a, b]), json!("next")), page(json!([b]), json!(null))]), ""),
+        (
+            json!([a, b]),
+            json!(Vec::from_iter(
+                [page(json!([a, b]), json!("next")), page(json!([reordered]), json!(null))].iter().cycle().take(4)
+            )),
+            "",
+        ),
         (json!([a, b]), json!([page(json!([b]), json!(null))]), "tool-removed"),
         (json!([a, b]), json!([page(json!([a, a, b]), json!(null))]), "lint-name-duplicate"),
         (json!([a, b]), json!([page(json!([a, other_a, b]), json!(null))]), "lint-name-duplicate"),
@@ -168,5 +176,5 @@ fn tools_that_are_passed_over_as_unchanged_hide_nothing() {
         );
     }
     let sandbox = Sandbox::changed(json!({"tools": [a]}), json!({"tools": [a]}), "--no-prompt");
-    sandbox.run("diff --verbose").exits(0).logs("as in the baseline").never_shows("inputSchema");
+    sandbox.run("diff --verbose").exits(0).logs("inputSchema");
 }

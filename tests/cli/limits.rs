@@ -111,6 +111,22 @@ fn a_schema_past_a_limit_is_undecided_and_never_safe() {
 }
 
 #[test]
+#[ignore = "slow while the fallback prover is unoptimised; scripts/test-real --full runs it"]
+fn a_search_that_would_never_end_is_undecided() {
+    let sandbox = Sandbox::new();
+    for (name, leaf) in [(BASELINE, "number"), ("new.json", "integer")] {
+        let level = |n: usize| {
+            let next = json!({"$ref": format!("#/$defs/d{}", n + 1)});
+            (format!("d{n}"), json!({"type": "object", "properties": {"a": next, "b": next}, "required": ["a", "b"]}))
+        };
+        let mut listing = tool("t", json!({"p": {"$ref": "#/$defs/d0"}}));
+        listing["inputSchema"]["$defs"] = (0..40).map(level).chain([("d40".into(), json!({ "type": leaf }))]).collect();
+        sandbox.write(name, baseline(json!([listing])));
+    }
+    sandbox.run_capped("diff --against new.json").exits(1).prints("undecided");
+}
+
+#[test]
 fn what_is_recorded_unasked_is_cut_with_a_word() {
     let resources: Value = (0..51).map(|number| json!({"uri": format!("a:{number}"), "name": "a"})).collect();
     let on = json!({"tools/call": [[{"result": text("x".repeat(257 << 10))}]], "resources/read": [[{"result": {"contents": []}}]]});
