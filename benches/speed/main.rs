@@ -18,7 +18,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use support::{BASELINE, Sandbox, TRAPLINE};
 
+/// At least so many, and for at least so long.
 const ROUNDS: usize = 11;
+const ENOUGH: Duration = Duration::from_secs(4);
 const CALLS: usize = 1_000;
 
 #[derive(Clone, Copy)]
@@ -34,19 +36,39 @@ impl fmt::Display for Cost {
     }
 }
 
-/// The median time of a command that must end with `code`, and its peak memory in one more run.
-fn measure(sandbox: &Sandbox, program: &str, args: &str, code: i32) -> Cost {
-    let run =
-        |program: &str, args: &str| sandbox.command(program, args).stdout(Stdio::null()).stderr(Stdio::null()).status();
-    let mut times = [(); ROUNDS].map(|()| {
+/// The median time of each command, which must end with `code`, and its peak memory in one more run. They take turns,
+/// so that a slow spell of the machine falls on all alike.
+fn measure_all(sandbox: &Sandbox, commands: &[(&str, &str)], code: i32) -> Vec<Cost> {
+    let run = |program: &str, args: &str| {
+        let mut command = sandbox.command(program, args);
+        // Cargo's, which has every program look for its libraries in a dozen places.
+        command.env_remove("LD_LIBRARY_PATH").stdout(Stdio::null()).stderr(Stdio::null());
         let started = Instant::now();
-        assert_eq!(run(program, args).unwrap().code(), Some(code), "{program} {args}");
-        started.elapsed()
+        command.status().map(|status| (status.code(), started.elapsed()))
+    };
+    let (mut times, started) = (vec![Vec::new(); commands.len()], Instant::now());
+    while times[0].len() < ROUNDS || started.elapsed() < ENOUGH {
+        for ((program, args), times) in commands.iter().zip(&mut times) {
+            let (ended_with, time) = run(program, args).unwrap();
+            assert_eq!(ended_with, Some(code), "{program} {args}");
+            times.push(time);
+        }
+    }
+    let costs = commands.iter().zip(times).map(|((program, args), mut times)| {
+        times.sort();
+        let timed = run("/usr/bin/time", &format!("-q -f %M -o memory.txt '{program}' {args}")).ok();
+        let kilobytes = timed.and_then(|_| sandbox.read("memory.txt").trim().parse::<f64>().ok());
+        Cost { time: times[times.len() / 2], megabytes: kilobytes.map(|kilobytes| kilobytes / 1e3) }
     });
-    times.sort();
-    let timed = run("/usr/bin/time", &format!("-q -f %M -o memory.txt '{program}' {args}")).ok();
-    let kilobytes = timed.and_then(|_| sandbox.read("memory.txt").trim().parse::<f64>().ok());
-    Cost { time: times[ROUNDS / 2], megabytes: kilobytes.map(|kilobytes| kilobytes / 1e3) }
+    costs.collect()
+}
+
+fn measure(sandbox: &Sandbox, program: &str, args: &str, code: i32) -> Cost {
+    measure_all(sandbox, &[(program, args)], code)[0]
+}
+
+fn print(names: &[&str], costs: &[Cost]) {
+    names.iter().zip(costs).for_each(|(name, cost)| println!("  {name:<10}{cost}"));
 }
 
 fn own_path() -> String {
@@ -82,15 +104,11 @@ fn main() {
     for count in [50, 1_000, 10_000] {
         let sandbox = project(count, 0);
         println!("diff, {count} unchanged tools, {:.1} MB listed", sandbox.read("tools.json").len() as f64 / 1e6);
-        println!("  floor     {}", measure(&sandbox, &own_path(), "ask 0", 0));
-        println!("  Trapline  {}", measure(&sandbox, TRAPLINE, "diff", 0));
+        let (own, theirs) = (own_path(), format!("diff {server} --baseline theirs.json"));
+        let mut commands = vec![(&*own, "ask 0"), (TRAPLINE, "diff")];
         let mut record = sandbox.command("trip-test", &format!("record {server} --out theirs.json"));
-        if record.stdin(Stdio::null()).output().is_ok() {
-            println!(
-                "  trip-test {}",
-                measure(&sandbox, "trip-test", &format!("diff {server} --baseline theirs.json"), 0)
-            );
-        }
+        commands.extend(record.stdin(Stdio::null()).output().is_ok().then_some(("trip-test", &*theirs)));
+        print(&["floor", "Trapline", "trip-test"], &measure_all(&sandbox, &commands, 0));
     }
 
     let sandbox = project(1_000, 0);
@@ -102,8 +120,10 @@ fn main() {
     let sandbox = project(50, CALLS);
     sandbox.run("check --fail-on any").exits(0).prints(&format!("{CALLS} passed"));
     println!("check, {CALLS} recorded calls");
-    println!("  bare loop {}", measure(&sandbox, &own_path(), &format!("ask {CALLS}"), 0));
-    println!("  Trapline  {}", measure(&sandbox, TRAPLINE, "check", 0));
+    print(
+        &["bare loop", "Trapline"],
+        &measure_all(&sandbox, &[(&own_path(), &format!("ask {CALLS}")), (TRAPLINE, "check")], 0),
+    );
 
     scaling::report();
 }

@@ -33,8 +33,8 @@ pub(crate) fn serve() {
 
 /// Sends what Trapline would, and waits for each reply without reading it.
 pub(crate) fn ask(calls: usize) {
-    let mut server = Command::new("/bin/sh");
-    server.args(["-c", &format!("{} serve", crate::own_path())]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = Command::new(crate::own_path());
+    server.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut server = server.spawn().unwrap();
     let (mut requests, mut replies) =
         (server.stdin.take().unwrap(), BufReader::with_capacity(64 << 10, server.stdout.take().unwrap()));

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use serde_json::Value;
 use trapline_mcp::List;
 
 use super::catalog::LISTS;
 use super::diff::{Origins, diff};
-use super::exchange::Promise;
+use super::exchange::{Exchange, Promise};
 use super::reply::{error_message, expectation, is_error};
 use super::{Baseline, Catalog, name_of, rules};
 use crate::error::{Error, Result};
@@ -96,9 +97,9 @@ pub(super) fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
     changes.collect()
 }
 
-async fn replay(
+async fn replay<'a>(
     session: &mut Session<'_>,
-    baseline: &Baseline,
+    baseline: &'a Baseline,
     live: &Catalog,
     consent: Consent<'_>,
     report: &mut Report,
@@ -107,6 +108,12 @@ async fn replay(
     let mut failures: Vec<Error> = Vec::new();
     let tools: HashMap<_, _> = live.tools.iter().rev().map(|tool| (name_of(tool, List::Tools), tool)).collect();
     let mut promises = HashMap::new();
+    let mut judge = |answered: Option<(&'a Exchange, &Value, Value)>| {
+        let Some((exchange, tool, reply)) = answered else { return Vec::new() };
+        let promise = promises.entry((exchange.kind, &exchange.tool)).or_insert_with(|| Promise::of(tool));
+        exchange.judge(&reply, promise, is_abridged)
+    };
+    let mut unjudged = None;
     for exchange in &baseline.exchanges {
         // A server that is dead or stuck would cost a whole timeout for each call that is left.
         const MAX_FAILURES: usize = 3;
@@ -114,29 +121,32 @@ async fn replay(
             SubjectKind::Tool => tools.get(&*exchange.tool).copied(),
             _ => live.entry(&exchange.call().subject).ok(),
         };
-        let findings = match entry {
-            None => Some(vec![exchange.tool_gone()]),
+        let was_answered = match entry {
+            None => {
+                report.findings.extend(judge(unjudged.take()).into_iter().chain([exchange.tool_gone()]));
+                true
+            }
             Some(tool) if baseline.is_foreign && exchange.kind == SubjectKind::Tool && !consent.covers(tool) => {
                 let skipped =
                     format!("{} ({}) comes from the registry and is not replayed", exchange.id, exchange.tool);
                 report.notice(Notice::UNVERIFIED, format!("{skipped}: {}", Consent::LACKING));
                 continue;
             }
-            Some(_) if failures.len() >= MAX_FAILURES || session.is_closed() => None,
-            Some(tool) => match exchange.replay(session, tool).await {
-                Ok(reply) => {
-                    let promise = promises.entry((exchange.kind, &exchange.tool)).or_insert_with(|| Promise::of(tool));
-                    Some(exchange.judge(&reply, promise, is_abridged))
-                }
-                Err(error) => {
-                    failures.push(error);
-                    None
-                }
-            },
+            Some(_) if failures.len() >= MAX_FAILURES || session.is_closed() => false,
+            Some(tool) => {
+                // A reply is judged while the server works on the next call, which the yield lets go out first.
+                let earlier = async {
+                    tokio::task::yield_now().await;
+                    report.findings.extend(judge(unjudged.take()));
+                };
+                let (reply, ()) = tokio::join!(exchange.replay(session, tool), earlier);
+                unjudged = reply.map(|reply| (exchange, tool, reply)).map_err(|error| failures.push(error)).ok();
+                unjudged.is_some()
+            }
         };
-        report.calls.push(exchange.to_call(session.server.name.clone(), findings.is_some()));
-        report.findings.extend(findings.into_iter().flatten());
+        report.calls.push(exchange.to_call(session.server.name.clone(), was_answered));
     }
+    report.findings.extend(judge(unjudged));
     report.errors.extend(failures);
 }
 

@@ -65,7 +65,7 @@ fn get() -> String {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
     #[default]
- #[serde(alias = "breaking")]
+    #[serde(alias = "breaking")]
     Critical,
     Warning,
 }

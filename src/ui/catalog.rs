@@ -55,34 +55,66 @@ impl Ui<'_> {
             Err(error) => {
                 return Ok(Page::new(
                     "Tools",
-                    html! { (self.server_links("tools", server)) (Page::failed(&error).body) },
+                    html! {
+                        (self.server_links("tools", server))
+                        (Page::failed(&error).body)
+                    },
                 ));
             }
         };
         let id = id_of(server);
         let title = catalog.server_name.clone().unwrap_or_else(|| server.title());
+        let facts = [catalog.server_version.clone(), catalog.revision.as_ref().map(|it| format!("MCP {it}"))];
         let lists = LISTS
             .iter()
             .filter_map(|&(list, kind)| Some((list, kind, catalog.entries(list).filter(|all| !all.is_empty())?)));
         let body = html! {
             (self.server_links("tools", server))
             div.heading {
-                h1 { (clip(&title, 120)) " " small { @for fact in [catalog.server_version.clone(), catalog.revision.as_ref().map(|it| format!("MCP {it}"))].iter().flatten() { (clip(fact, 40)) " " } } }
+                h1 {
+                    (clip(&title, 120))
+                    " "
+                    small {
+                        @for fact in facts.iter().flatten() { (clip(fact, 40)) " " }
+                    }
+                }
                 (button(&format!("/tools/{id}/reload"), "List again", false))
             }
             @if let Some(instructions) = catalog.instructions.as_ref().filter(|text| !text.is_empty()) {
-                details.instructions { summary { "Its instructions" } pre { (block(instructions)) } }
+                details.instructions {
+                    summary { "Its instructions" }
+                    pre { (block(instructions)) }
+                }
             }
             @if catalog.is_empty() {
-                (empty("This server lists nothing", html! { "Some servers list nothing without their credentials. Check those, and list again." }))
+                ({
+                    empty(
+                        "This server lists nothing",
+                        html! {
+                            "Some servers list nothing without their credentials. Check those, and list again."
+                        },
+                    )
+                })
             } @else {
-                input #search type="search" value=(query) placeholder="Search names and descriptions  ( / )" aria-label="Search" autocomplete="off";
+                input
+                    #search
+                    type="search"
+                    value=(query)
+                    placeholder="Search names and descriptions  ( / )"
+                    aria-label="Search"
+                    autocomplete="off";
                 p #no-match hidden role="status" { "Nothing matches. Try fewer words." }
             }
             @for (list, kind, entries) in lists {
                 section.listing {
-                    h2 { (kind.noun()) "s " span.badge.plain.count { (entries.len()) } }
-                    ul.card.rows { @for entry in entries { (row(&id, list, kind, entry)) } }
+                    h2 {
+                        (kind.noun())
+                        "s "
+                        span.badge.plain.count { (entries.len()) }
+                    }
+                    ul.card.rows {
+                        @for entry in entries { (row(&id, list, kind, entry)) }
+                    }
                 }
             }
         };
@@ -98,25 +130,67 @@ impl Ui<'_> {
         apply_policy(&mut faults, &self.project.settings, false);
         let title = listing["title"].as_str().or(listing["annotations"]["title"].as_str());
         let body = html! {
-            p.crumb { a href={ "/tools/" (id_of(server)) } { "← " (clip(catalog.server_name.as_ref().unwrap_or(&server.title()), 60)) } }
-            h1 { code { (line(name)) } " " @if let Some(title) = title { small { (line(title)) } } }
+            p.crumb {
+                a href={ "/tools/" (id_of(server)) } {
+                    "← "
+                    (clip(catalog.server_name.as_ref().unwrap_or(&server.title()), 60))
+                }
+            }
+            h1 {
+                code { (line(name)) }
+                " "
+                @if let Some(title) = title {
+                    small { (line(title)) }
+                }
+            }
             p { (badge(Tone::Plain, &kind.noun().to_lowercase())) " " (hints(kind, listing, true)) }
-            @if let Some(description) = listing["description"].as_str() { p.description { (block(description.trim())) } }
+            @if let Some(description) = listing["description"].as_str() {
+                p.description { (block(description.trim())) }
+            }
             div.columns {
                 div {
-                    @if let Some(input) = schema::input_of(&entry) { h2 { "Input" } (schema::tree(&input, "It declares no arguments.")) }
-                    @if let Some(output) = listing.get("outputSchema").filter(|it| !it.is_null()) { h2 { "Output" } (schema::tree(output, "It declares no fields.")) }
+                    @if let Some(input) = schema::input_of(&entry) {
+                        h2 { "Input" }
+                        (schema::tree(&input, "It declares no arguments."))
+                    }
+                    @if let Some(output) = listing.get("outputSchema").filter(|it| !it.is_null()) {
+                        h2 { "Output" }
+                        (schema::tree(output, "It declares no fields."))
+                    }
                 }
-                div.trial { h2 { "Try it" } (self.trial_form(server, &entry)) }
+                div.trial {
+                    h2 { "Try it" }
+                    (self.trial_form(server, &entry))
+                }
                 div {
                     @if faults.open_findings().next().is_some() {
-                        details.group open[faults.open_findings().any(|fault| fault.breaks() || fault.is_warning)] {
-                            summary { h2 { "Lint " (badge(Tone::Plain, &faults.open_findings().count().to_string())) } }
-                            ul.card.rows { @for fault in faults.open_findings() { (lint_row(fault)) } }
+                        details.group open[
+                                faults
+                                    .open_findings()
+                                    .any(|fault| fault.breaks() || fault.is_warning)
+                            ] {
+                            summary {
+                                h2 { "Lint " ({
+                                    badge(
+                                        Tone::Plain,
+                                        &faults.open_findings().count().to_string(),
+                                    )
+                                }) }
+                            }
+                            ul.card.rows {
+                                @for fault in faults.open_findings() { (lint_row(fault)) }
+                            }
                         }
                     }
-                    details.group open[matches!(kind, SubjectKind::Resource | SubjectKind::ResourceTemplate)] {
-                        summary { h2 { "As listed" } }
+                    details.group open[
+                            matches!(
+                                kind,
+                                SubjectKind::Resource | SubjectKind::ResourceTemplate
+                            )
+                        ] {
+                        summary {
+                            h2 { "As listed" }
+                        }
                         pre.card { (text::json(listing)) }
                     }
                 }
@@ -132,7 +206,15 @@ fn lint_row(fault: &Finding) -> Markup {
         (_, true) => (Tone::Warn, "warning"),
         _ => (Tone::Plain, "note"),
     };
-    html! { li { (badge(tone, word)) " " (line(&fault.details)) " " small { (fault.rule) } } }
+    html! {
+        li {
+            (badge(tone, word))
+            " "
+            (line(&fault.details))
+            " "
+            small { (fault.rule) }
+        }
+    }
 }
 
 fn row(server: &str, list: List, kind: SubjectKind, entry: &Value) -> Markup {
@@ -140,10 +222,17 @@ fn row(server: &str, list: List, kind: SubjectKind, entry: &Value) -> Markup {
     let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("name", name).finish();
     let words: Vec<_> = entry["description"].as_str().unwrap_or_default().split_whitespace().collect();
     html! {
-        li { a.entry href={ "/tools/" (server) "/" (slug(kind)) "?" (query) } {
-            span { code { (clip(name, 200)) } " " (hints(kind, entry, false)) } " "
-            small { (clip(&words.join(" "), 1_000)) }
-        } }
+        li {
+            a.entry href={ "/tools/" (server) "/" (slug(kind)) "?" (query) } {
+                span {
+                    code { (clip(name, 200)) }
+                    " "
+                    (hints(kind, entry, false))
+                }
+                " "
+                small { (clip(&words.join(" "), 1_000)) }
+            }
+        }
     }
 }
 
@@ -159,7 +248,10 @@ fn hints(kind: SubjectKind, entry: &Value, in_full: bool) -> Markup {
         (in_full && hint("openWorldHint") != Some(false), Tone::Plain, "may reach outside"),
     ];
     html! {
-        @for (_, tone, word) in all.into_iter().filter(|(holds, ..)| *holds && kind == SubjectKind::Tool) { (badge(tone, word)) " " }
+        @for (_, tone, word) in all.into_iter().filter(|(holds, ..)| *holds && kind == SubjectKind::Tool) {
+            (badge(tone, word))
+            " "
+        }
         @if let Some(media) = entry["mimeType"].as_str() { (badge(Tone::Plain, &clip(media, 40))) }
     }
 }

@@ -21,8 +21,14 @@ pub(super) fn accept_form(finding: &Finding) -> Markup {
                 summary { "Accept…" }
                 form method="post" action="/accept" {
                     input type="hidden" name="id" value=(finding.id);
-                    label.grows { "Why is this all right?" input name="reason" required; }
-                    label { "Until (optional)" input name="until" type="date"; }
+                    label.grows {
+                        "Why is this all right?"
+                        input name="reason" required;
+                    }
+                    label {
+                        "Until (optional)"
+                        input name="until" type="date";
+                    }
                     button.primary { "Accept" }
                     output {}
                 }
@@ -45,13 +51,27 @@ impl Ui<'_> {
         let body = html! {
             (self.server_links("diff", server))
             div.heading {
-                h1 { "Diff " @if has_baseline { small { (line(&files::display(&path))) " against the live server" } } }
-                @if has_baseline { a.button href="" { "Compare again" } }
+                h1 {
+                    "Diff "
+                    @if has_baseline {
+                        small { (line(&files::display(&path))) " against the live server" }
+                    }
+                }
+                @if has_baseline {
+                    a.button href="" { "Compare again" }
+                }
             }
             @if has_baseline { (view(&report, &accept_form)) } @else {
-                (empty("There is no baseline to compare with", html! {
-                    a href={ "/tools/" (id_of(server)) } { "Try a tool" } " and save the call, or run " code.value { "trapline record --auto" } "."
-                }))
+                ({
+                    empty(
+                        "There is no baseline to compare with",
+                        html! {
+                            a href = { "/tools/"(id_of(server)) } { "Try a tool" }
+                            " and save the call, or run " code.value {
+                            "trapline record --auto" } "."
+                        },
+                    )
+                })
             }
         };
         Ok(Page::new("Diff", body))
@@ -83,14 +103,24 @@ impl Ui<'_> {
             Ok((registry.servers().await?, registry))
         };
         let is_configured = self.project.registry_flag.is_some() || self.project.settings.registry.url.is_some();
-        let advice = html! { "Publish a baseline with " code.value { "trapline registry publish NAME@1.0.0 --tag prod" } ". Any two versions can then be compared here." };
+        let advice = html! {
+            "Publish a baseline with "
+            code.value { "trapline registry publish NAME@1.0.0 --tag prod" }
+            ". Any two versions can then be compared here."
+        };
         let (names, registry) = match opened.await {
             Ok((names, registry)) if !names.is_empty() => (names, registry),
             failed => {
                 let failure: Option<Error> =
                     failed.err().filter(|_| is_configured || self.project.state_path("registry").exists());
                 let body = failure.map_or_else(|| empty("Nothing is published yet", advice), |failure| error(&failure));
-                return Ok(Page::new("Registry", html! { h1 { "Registry" } (body) }));
+                return Ok(Page::new(
+                    "Registry",
+                    html! {
+                        h1 { "Registry" }
+                        (body)
+                    },
+                ));
             }
         };
         let Some(name) = names.iter().find(|known| name.is_none_or(|name| known.to_string() == name)) else {
@@ -112,27 +142,65 @@ impl Ui<'_> {
         };
         let select = |label: &str, field: &str, chosen: &Version| {
             html! {
-                label { (label) select name=(field) {
-                    @for it in versions.iter().rev() { option value=(it.version) selected[it.version == chosen.version] { (it.version) @for tag in tags_of(it) { " · " (tag) } } }
-                } }
+                label {
+                    (label)
+                    select name=(field) {
+                        @for it in versions.iter().rev() {
+                            option value=(it.version) selected[it.version == chosen.version] {
+                                (it.version)
+                                @for tag in tags_of(it) { " · " (tag) }
+                            }
+                        }
+                    }
+                }
             }
         };
         let body = html! {
             @if names.len() > 1 {
-                nav.pills aria-label="Servers" { @for each in &names { a href={ "/registry/" (each) } aria-current=[(each == name).then_some("page")] { (each) } } }
-            }
-            h1 { (name) " " small { "in " (line(registry.place())) } }
-            div.card {
-                form.compare action={ "/registry/" (name) } { (select("Old", "old", old)) (select("New", "new", new)) button.primary { "Compare" } }
-                details {
-                    summary { (counted(versions.len(), "version")) ", " (counted(consumers.len(), "consumer")) }
-                    ul.messages {
-                        @for it in versions.iter().rev() { li { (it.version) " " @for tag in tags_of(it) { (badge(Tone::Good, &tag.to_string())) " " } small { (time(&it.published_at)) } } }
-                        @for (consumer, usage) in &consumers { li { "Used by " (consumer) ", with " (counted(usage.calls.len(), "distinct call")) } }
+                nav.pills aria-label="Servers" {
+                    @for each in &names {
+                        a href={ "/registry/" (each) } aria-current=[(each == name).then_some("page")] { (each) }
                     }
                 }
             }
-            @if versions.len() == 1 { (empty("There is one version so far", html! { "Publish another to compare them." })) } @else { (view(&changes, &|_| html! {})) }
+            h1 {
+                (name)
+                " "
+                small { "in " (line(registry.place())) }
+            }
+            div.card {
+                form.compare action={ "/registry/" (name) } {
+                    (select("Old", "old", old))
+                    (select("New", "new", new))
+                    button.primary { "Compare" }
+                }
+                details {
+                    summary { (counted(versions.len(), "version")) ", " (counted(consumers.len(), "consumer")) }
+                    ul.messages {
+                        @for it in versions.iter().rev() {
+                            li {
+                                (it.version)
+                                " "
+                                @for tag in tags_of(it) { (badge(Tone::Good, &tag.to_string())) " " }
+                                small { (time(&it.published_at)) }
+                            }
+                        }
+                        @for (consumer, usage) in &consumers {
+                            li { "Used by " (consumer) ", with " (counted(usage.calls.len(), "distinct call")) }
+                        }
+                    }
+                }
+            }
+            @if versions.len() == 1 {
+                ({
+                    empty(
+                        "There is one version so far",
+                        html! {
+                            "Publish another to compare them."
+                        },
+                    )
+                })
+            } @else { (view(&changes, &|_| html! {})) }
         };
         Ok(Page::new("Registry", body))
     }

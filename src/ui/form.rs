@@ -9,7 +9,11 @@ use crate::report::text::{clip, line};
 pub(super) fn fields(root: &Field) -> Markup {
     match &root.forms[..] {
         [form] if form.members.is_empty() && form.each.is_none() => {
-            html! { p data-kind="object" { small { "It declares no arguments. Any that it takes can be given under JSON." } } }
+            html! {
+                p data-kind="object" {
+                    small { "It declares no arguments. Any that it takes can be given under JSON." }
+                }
+            }
         }
         _ => control(root, "Arguments"),
     }
@@ -17,12 +21,29 @@ pub(super) fn fields(root: &Field) -> Markup {
 
 fn member(field: &Field) -> Markup {
     let name = line(&field.name);
-    let caption = html! { code.name { (name) } @if field.is_required { " " span.required { "required" } } };
+    let caption = html! {
+        code.name { (name) }
+        @if field.is_required {
+            " "
+            span.required { "required" }
+        }
+    };
     let is_group = matches!(&offered(field)[..], [form] if !form.members.is_empty());
     html! {
-        div.member title=[field.description.as_ref().map(|text| clip(text, 500))] data-name=(Value::from(&*field.name).to_string()) data-required[field.is_required] {
-            @if is_group { details open[field.is_required] { summary { (caption) } (control(field, &name)) } }
-            @else { div.caption { (caption) } (control(field, &name)) }
+        div .member
+            title=[field.description.as_ref().map(|text| clip(text, 500))]
+            data-name=(Value::from(&*field.name).to_string())
+            data-required[field.is_required]
+        {
+            @if is_group {
+                details open[field.is_required] {
+                    summary { (caption) }
+                    (control(field, &name))
+                }
+            } @else {
+                div.caption { (caption) }
+                (control(field, &name))
+            }
         }
     }
 }
@@ -33,6 +54,7 @@ fn offered(field: &Field) -> Vec<&Form> {
     field.forms.iter().filter(|form| form.kind != "null" || !is_as_left_out).collect()
 }
 
+/// A union that may be left out starts so, unless its first form can say that by being empty.
 fn control(field: &Field, label: &str) -> Markup {
     let forms = offered(field);
     let listed: Vec<_> =
@@ -42,12 +64,22 @@ fn control(field: &Field, label: &str) -> Markup {
             [] => (json(label)),
             all if all.iter().all(|form| !form.values.is_empty()) => (choice(field, label, &listed)),
             [form] => (of_form(field, form, label)),
-            // One that may be left out starts so, unless its first form can say that by being empty.
             several => div data-kind="union" {
                 @let starts_unset = !field.is_required && !several[0].members.is_empty();
-                select aria-label={ "Form of " (label) } { @if starts_unset { option { "(left out)" } } @for form in several { option { (line(&form.label)) } } }
-                @if starts_unset { div.pane {} }
-                @for (index, form) in several.iter().enumerate() { div.pane hidden[index > 0 || starts_unset] { (of_form(field, form, label)) } }
+                select aria-label={ "Form of " (label) } {
+                    @if starts_unset {
+                        option { "(left out)" }
+                    }
+                    @for form in several {
+                        option { (line(&form.label)) }
+                    }
+                }
+                @if starts_unset {
+                    div.pane {}
+                }
+                @for (index, form) in several.iter().enumerate() {
+                    div.pane hidden[index > 0 || starts_unset] { (of_form(field, form, label)) }
+                }
             },
         }
     }
@@ -63,14 +95,25 @@ fn of_form(field: &Field, form: &Form, label: &str) -> Markup {
             ("null", _) => input type="hidden" data-kind="json" value="null";,
             ("boolean", _) => (choice(field, label, &[("true".into(), None), ("false".into(), None)])),
             ("string", _) => textarea rows="1" data-kind="string" aria-label=(label) placeholder=(hint) {},
-            ("number" | "integer", _) => input data-kind="number" inputmode="decimal" aria-label=(label) placeholder=(if hint.is_empty() { form.kind } else { &hint });,
+            ("number" | "integer", _) => input
+                data-kind="number"
+                inputmode="decimal"
+                aria-label=(label)
+                placeholder=(if hint.is_empty() { form.kind } else { &hint });,
             ("array", Some(each)) => div data-kind="array" {
-                template { div.item { (control(each, &format!("Item of {label}"))) button type="button" data-remove aria-label="Remove this item" { "×" } } }
+                template {
+                    div.item {
+                        (control(each, &format!("Item of {label}")))
+                        button type="button" data-remove aria-label="Remove this item" { "×" }
+                    }
+                }
                 button type="button" data-add aria-label={ "Add an item to " (label) } { "Add an item" }
             },
             ("object", _) if !form.members.is_empty() => {
-                div data-kind="object" { @for each in &form.members { (member(each)) } }
-            },
+                div data-kind="object" {
+                    @for each in &form.members { (member(each)) }
+                }
+            }
             _ => (json(label)),
         }
     }
@@ -81,12 +124,29 @@ fn choice(field: &Field, label: &str, values: &[(String, Option<&str>)]) -> Mark
     let unset = field.default.as_ref().map_or(String::new(), |value| format!("default: {value}"));
     html! {
         select data-kind="json" aria-label=(label) data-fixed[field.is_required && values.len() == 1] {
-            @if !field.is_required || values.len() > 1 { option value="" { (clip(&unset, 80)) } }
-            @for (json, text) in values { option value=(json) { (clip(text.filter(|text| !text.is_empty() && text.parse::<Value>().is_err()).unwrap_or(json), 120)) } }
+            @if !field.is_required || values.len() > 1 {
+                option value="" { (clip(&unset, 80)) }
+            }
+            @for (json, text) in values {
+                option value=(json) {
+                    ({
+                        clip(
+                            text
+                                .filter(|text| {
+                                    !text.is_empty() && text.parse::<Value>().is_err()
+                                })
+                                .unwrap_or(json),
+                            120,
+                        )
+                    })
+                }
+            }
         }
     }
 }
 
 fn json(label: &str) -> Markup {
-    html! { textarea.mono rows="2" data-kind="json" aria-label=(label) placeholder="JSON" spellcheck="false" {} }
+    html! {
+        textarea.mono rows="2" data-kind="json" aria-label=(label) placeholder="JSON" spellcheck="false" {}
+    }
 }

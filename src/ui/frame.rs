@@ -47,7 +47,13 @@ impl Page {
     pub(super) fn failed(failure: &Error) -> Self {
         Self::new(
             "Error",
-            html! { h1 { "This could not be shown" } (error(failure)) p { a.button href="" { "Try again" } } },
+            html! {
+                h1 { "This could not be shown" }
+                (error(failure))
+                p {
+                    a.button href="" { "Try again" }
+                }
+            },
         )
     }
 
@@ -56,13 +62,23 @@ impl Page {
             "Not found",
             empty(
                 "There is no such page",
-                html! { "It may have been renamed or removed. Start again from " a href="/" { "the overview" } "." },
+                html! {
+                    "It may have been renamed or removed. Start again from "
+                    a href="/" { "the overview" }
+                    "."
+                },
             ),
         )
     }
 
     pub(super) fn no_server() -> Self {
-        let advice = html! { "Start again with " code.value { "trapline ui --server 'node server.js'" } ", or name it under " code.value { "[server]" } " in trapline.toml." };
+        let advice = html! {
+            "Start again with "
+            code.value { "trapline ui --server 'node server.js'" }
+            ", or name it under "
+            code.value { "[server]" }
+            " in trapline.toml."
+        };
         Self::new("No server", empty("There is no MCP server here", advice))
     }
 
@@ -70,17 +86,25 @@ impl Page {
         let page = html! {
             (DOCTYPE)
             html lang="en" {
-                head { (head(&self.title)) link rel="stylesheet" href="/style.css"; script src="/script.js" type="module" {} }
+                head {
+                    (head(&self.title))
+                    link rel="stylesheet" href="/style.css";
+                    script src="/script.js" type="module" {}
+                }
                 body {
                     a.skip href="#main" { "Skip to the content" }
                     header.top {
                         a.brand href="/" { "Trapline" }
                         nav aria-label="Sections" {
-                            @for (path, name) in TABS { a href={ "/" (path) } aria-current=[(path == current).then_some("page")] { (name) } }
+                            @for (path, name) in TABS {
+                                a href={ "/" (path) } aria-current=[(path == current).then_some("page")] { (name) }
+                            }
                         }
                     }
                     p #loading role="status" hidden { "Loading. A server can take a while to start." }
-                    noscript { p.note.warn { "Buttons and forms need JavaScript." } }
+                    noscript {
+                        p.note.warn { "Buttons and forms need JavaScript." }
+                    }
                     main #main { (self.body) }
                 }
             }
@@ -107,17 +131,29 @@ impl IntoResponse for Outcome {
 }
 
 pub(super) fn empty(heading: &str, advice: Markup) -> Markup {
-    html! { div.card.empty { h2 { (heading) } p { (advice) } } }
+    html! {
+        div.card.empty {
+            h2 { (heading) }
+            p { (advice) }
+        }
+    }
 }
 
 /// The script turns it into the reader's own time.
 pub(super) fn time(at: &str) -> Markup {
-    html! { time datetime=(at) { (at) } }
+    html! {
+        time datetime=(at) { (at) }
+    }
 }
 
 /// A form that is one button. What comes of it is shown beside it.
 pub(super) fn button(action: &str, label: &str, is_primary: bool) -> Markup {
-    html! { form.action method="post" action=(action) { button.primary[is_primary] { (label) } output {} } }
+    html! {
+        form.action method="post" action=(action) {
+            button.primary[is_primary] { (label) }
+            output {}
+        }
+    }
 }
 
 impl Ui<'_> {
@@ -127,7 +163,9 @@ impl Ui<'_> {
             @if self.servers.len() > 1 {
                 nav.pills aria-label="Servers" {
                     @for server in &self.servers {
-                        a href={ "/" (section) "/" (id_of(server)) } aria-current=[(server.name == current.name).then_some("page")] { (clip(&server.title(), 40)) }
+                        a   href={ "/" (section) "/" (id_of(server)) }
+                            aria-current=[(server.name == current.name).then_some("page")]
+                        { (clip(&server.title(), 40)) }
                     }
                 }
             }
@@ -138,7 +176,10 @@ impl Ui<'_> {
     pub(super) fn run_button(&self, action: &str, label: &str, is_primary: bool) -> Markup {
         let is_running = self.memory.borrow().stage.is_some() && is_primary;
         html! {
-            form.action method="post" action=(action) data-progress data-running[is_running] { button.primary[is_primary] { (label) } output aria-live="polite" {} }
+            form.action method="post" action=(action) data-progress data-running[is_running] {
+                button.primary[is_primary] { (label) }
+                output aria-live="polite" {}
+            }
         }
     }
 }

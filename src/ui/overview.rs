@@ -35,26 +35,56 @@ impl Ui<'_> {
         for server in &self.servers {
             let (id, baseline) = (id_of(server), self.baseline_path(server));
             let about = html! {
-                @if server.name.is_some() { p { small { code { (clip(&server.label(), 200)) } } } }
+                @if server.name.is_some() {
+                    p {
+                        small {
+                            code { (clip(&server.label(), 200)) }
+                        }
+                    }
+                }
                 @if !baseline.exists() && !is_in_registry(&baseline) {
-                    p { "It has no baseline yet. Try a tool and save the call, or run " code.value { "trapline record --auto" } "." }
+                    p {
+                        "It has no baseline yet. Try a tool and save the call, or run "
+                        code.value { "trapline record --auto" }
+                        "."
+                    }
                 }
             };
-            let links = html! { a href={ "/tools/" (id) } { "Tools" } a href={ "/diff/" (id) } { "Diff" } };
+            let links = html! {
+                a href={ "/tools/" (id) } { "Tools" }
+                a href={ "/diff/" (id) } { "Diff" }
+            };
             cards.push(self.card(&server.title(), Some(baseline), about, links)?);
         }
         for (title, _) in [(SUITES, !settings.suites.files.is_empty()), (GUARD, settings.has_guard())]
             .into_iter()
             .filter(|(_, has)| *has)
         {
-            cards.push(self.card(title, None, html! {}, html! { a href="/results" { "Results" } })?);
+            cards.push(self.card(
+                title,
+                None,
+                html! {},
+                html! {
+                    a href="/results" { "Results" }
+                },
+            )?);
         }
         let body = html! {
-            div.heading { h1 { "Overview" } @if !cards.is_empty() { (self.run_button("/check", "Check now", true)) } }
+            div.heading {
+                h1 { "Overview" }
+                @if !cards.is_empty() { (self.run_button("/check", "Check now", true)) }
+            }
             @if cards.is_empty() {
-                (empty("There is nothing to check here yet", html! {
-                    "Run " code.value { "trapline init" } " in your project, or start again with " code.value { "trapline ui --server 'node server.js'" } "."
-                }))
+                ({
+                    empty(
+                        "There is nothing to check here yet",
+                        html! {
+                            "Run " code.value { "trapline init" }
+                            " in your project, or start again with " code.value {
+                            "trapline ui --server 'node server.js'" } "."
+                        },
+                    )
+                })
             }
             @for card in cards { (card) }
         };
@@ -79,16 +109,45 @@ impl Ui<'_> {
         let bars: Vec<_> = bars.take(BARS).collect();
         Ok(html! {
             article.card.part {
-                div.heading { h2 { (clip(title, 120)) " " (badge(tone, verdict)) " " @if let Some(latest) = runs.last() { small { (time(&latest.at)) } } } nav.links { (links) } }
+                div.heading {
+                    h2 {
+                        (clip(title, 120))
+                        " "
+                        (badge(tone, verdict))
+                        " "
+                        @if let Some(latest) = runs.last() {
+                            small { (time(&latest.at)) }
+                        }
+                    }
+                    nav.links { (links) }
+                }
                 (about)
                 @if let Some(latest) = runs.last() {
                     (messages(latest))
                     div.bars aria-hidden="true" {
-                        @for run in bars.iter().rev() { @let (tone, verdict) = in_words(run.outcome); span class=(tone) title={ (verdict) " since " (run.since) } {} }
+                        @for run in bars.iter().rev() {
+                            @let (tone, verdict) = in_words(run.outcome);
+                            span class=(tone) title={ (verdict) " since " (run.since) } {}
+                        }
                     }
                     details {
-                        summary { "History of " (counted(runs.iter().fold(0, |sum, run| (run.runs as usize).saturating_add(sum)), "run")) }
-                        ol.timeline { @for run in runs.iter().rev().take(LISTED) { (stretch(run)) } }
+                        summary {
+                            "History of "
+                            ({
+                                counted(
+                                    runs
+                                        .iter()
+                                        .fold(
+                                            0,
+                                            |sum, run| (run.runs as usize).saturating_add(sum),
+                                        ),
+                                    "run",
+                                )
+                            })
+                        }
+                        ol.timeline {
+                            @for run in runs.iter().rev().take(LISTED) { (stretch(run)) }
+                        }
                     }
                 }
             }
@@ -100,8 +159,14 @@ fn messages(run: &Run) -> Markup {
     html! {
         @if !run.messages.is_empty() {
             ul.messages {
-                @for message in &run.messages { li { (line(message)) } }
-                @if run.findings > run.messages.len() { li { small { "and " (run.findings - run.messages.len()) " more" } } }
+                @for message in &run.messages {
+                    li { (line(message)) }
+                }
+                @if run.findings > run.messages.len() {
+                    li {
+                        small { "and " (run.findings - run.messages.len()) " more" }
+                    }
+                }
             }
         }
     }
@@ -111,7 +176,11 @@ fn stretch(run: &Run) -> Markup {
     let (tone, verdict) = in_words(run.outcome);
     html! {
         li {
-            (badge(tone, verdict)) " " (time(&run.since)) @if run.since.get(..TO_THE_MINUTE) != run.at.get(..TO_THE_MINUTE) { " to " (time(&run.at)) } " "
+            (badge(tone, verdict))
+            " "
+            (time(&run.since))
+            @if run.since.get(..TO_THE_MINUTE) != run.at.get(..TO_THE_MINUTE) { " to " (time(&run.at)) }
+            " "
             small { (counted(run.runs as usize, "run")) " of " (if run.by == By::Watch { "watch" } else { "check" }) }
             (messages(run))
         }

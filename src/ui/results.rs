@@ -21,33 +21,70 @@ impl Ui<'_> {
         let (memory, proposals) = (self.memory.borrow(), Proposal::all(&self.project)?);
         let body = html! {
             div.heading {
-                h1 { "Results " @if let Some((_, at)) = &memory.check { small { "of the check at " (time(&at.to_string())) } } }
+                h1 {
+                    "Results "
+                    @if let Some((_, at)) = &memory.check {
+                        small { "of the check at " (time(&at.to_string())) }
+                    }
+                }
                 div.buttons {
-                    @if !parity::suites(&self.project).is_empty() { (self.run_button("/parity", "Compare targets", false)) }
+                    @if !parity::suites(&self.project).is_empty() {
+                        (self.run_button("/parity", "Compare targets", false))
+                    }
                     (self.run_button("/check", "Check now", true))
                 }
             }
-            @if self.is_check_stale() { p.note.warn { "Since this check another has run, or the settings or a baseline have changed. Check again." } }
+            @if self.is_check_stale() {
+                p.note.warn {
+                    "Since this check another has run, or the settings or a baseline have changed. Check again."
+                }
+            }
             @match &memory.check {
                 Some((report, _)) => (view(report, &accept_form)),
-                None if memory.parity.is_none() => (empty("No check has run from here yet", html! { "Choose Check now. It runs all that the project has: the contract, recorded calls, suites, routes and tests." })),
-                None => {},
+                None if memory.parity.is_none() => ({
+                    empty(
+                        "No check has run from here yet",
+                        html! {
+                            "Choose Check now. It runs all that the project has: the contract, recorded calls, suites, routes and tests."
+                        },
+                    )
+                }),
+                None => {}
             }
             @if !proposals.is_empty() {
                 h2 #snapshots { "Snapshots to review" }
                 @for proposal in &proposals {
                     article.card {
-                        h3 { (line(&proposal.key)) " " small { (proposal.state()) " · " (line(&files::display(&proposal.file))) } }
+                        h3 {
+                            (line(&proposal.key))
+                            " "
+                            small { (proposal.state()) " · " (line(&files::display(&proposal.file))) }
+                        }
                         (value_table(&proposal.changes()))
                         div.buttons.decision {
-                            (button(&format!("/snapshots/{}/accept", proposal.id()), "Accept snapshot", true))
-                            (button(&format!("/snapshots/{}/reject", proposal.id()), "Reject", false))
+                            ({
+                                button(
+                                    &format!("/snapshots/{}/accept", proposal.id()),
+                                    "Accept snapshot",
+                                    true,
+                                )
+                            })
+                            ({
+                                button(
+                                    &format!("/snapshots/{}/reject", proposal.id()),
+                                    "Reject",
+                                    false,
+                                )
+                            })
                         }
                     }
                 }
             }
             @if let Some((reports, at)) = &memory.parity {
-                h2 #parity { "Targets " small { "compared at " (time(&at.to_string())) } }
+                h2 #parity {
+                    "Targets "
+                    small { "compared at " (time(&at.to_string())) }
+                }
                 @for report in reports { (view(report, &accept_form)) }
             }
         };
@@ -112,8 +149,10 @@ impl Ui<'_> {
         } else {
             proposal.reject(&self.project);
         }
-        Ok(Outcome::Show(
-            html! { @if is_accepted { "Accepted. Check again to see it pass." } @else { "Rejected. The snapshot stays as it was." } },
-        ))
+        Ok(Outcome::Show(html! {
+            @if is_accepted { "Accepted. Check again to see it pass." } @else {
+                "Rejected. The snapshot stays as it was."
+            }
+        }))
     }
 }

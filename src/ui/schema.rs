@@ -32,7 +32,9 @@ pub(super) fn tree(schema: &Value, if_empty: &str) -> Markup {
     html! {
         @match Schema::parse_leniently(schema).map(|schema| schema.tree()) {
             Err(cause) => p.note.warn { "This schema " (line(&cause.to_string())) },
-            Ok(root) if !root.forms.iter().any(has_inside) => p.card { small { (if_empty) } },
+            Ok(root) if !root.forms.iter().any(has_inside) => p.card {
+                small { (if_empty) }
+            },
             Ok(root) => div.card.tree { (inside(&root, 0)) },
         }
     }
@@ -61,15 +63,30 @@ fn node(name: Markup, field: &Field, level: usize) -> Markup {
         .chain(default)
         .chain(field.is_deprecated.then(|| "deprecated".to_owned()))
         .collect::<Vec<_>>();
-    let head = html! { (name) " " span.type { (clip(&field.summary, 300)) } };
+    let head = html! {
+        (name)
+        " "
+        span.type { (clip(&field.summary, 300)) }
+    };
     let about = html! {
-        @if let Some(text) = field.description.as_ref().filter(|text| !text.is_empty()) { p { (block(text.trim())) } }
-        @if !facts.is_empty() { p { small { (clip(&facts.join(" · "), 400)) } } }
+        @if let Some(text) = field.description.as_ref().filter(|text| !text.is_empty()) {
+            p { (block(text.trim())) }
+        }
+        @if !facts.is_empty() {
+            p {
+                small { (clip(&facts.join(" · "), 400)) }
+            }
+        }
     };
     html! {
         li {
-            @if field.forms.iter().any(has_inside) { details open[level < OPEN_LEVELS] { summary { (head) } (about) (inside(field, level)) } }
-            @else { (head) (about) }
+            @if field.forms.iter().any(has_inside) {
+                details open[level < OPEN_LEVELS] {
+                    summary { (head) }
+                    (about)
+                    (inside(field, level))
+                }
+            } @else { (head) (about) }
         }
     }
 }
@@ -78,12 +95,37 @@ fn inside(field: &Field, level: usize) -> Markup {
     let forms: Vec<_> = field.forms.iter().filter(|form| has_inside(form)).collect();
     html! {
         @for form in &forms {
-            @if forms.len() > 1 { p.branch { "As " code { (line(&form.label)) } } }
+            @if forms.len() > 1 {
+                p.branch {
+                    "As "
+                    code { (line(&form.label)) }
+                }
+            }
             ul {
                 @for member in &form.members {
-                    (node(html! { code.name { (line(&member.name)) } @if member.is_required { " " span.required { "required" } } }, member, level + 1))
+                    ({
+                        node(
+                            html! {
+                                code.name { (line(& member.name)) } @ if member.is_required
+                                { " " span.required { "required" } }
+                            },
+                            member,
+                            level + 1,
+                        )
+                    })
                 }
-                @if let Some(each) = &form.each { (node(html! { em { (if form.kind == "array" { "each item" } else { "any other key" }) } }, each, level)) }
+                @if let Some(each) = &form.each {
+                    ({
+                        node(
+                            html! {
+                                em { (if form.kind == "array" { "each item" } else {
+                                "any other key" }) }
+                            },
+                            each,
+                            level,
+                        )
+                    })
+                }
             }
         }
     }

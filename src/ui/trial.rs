@@ -52,7 +52,15 @@ fn faults(entry: &Entry<'_>, arguments: &Value) -> Vec<String> {
 }
 
 fn list(faults: &[String]) -> Markup {
-    html! { @if !faults.is_empty() { ul.faults { @for fault in faults { li { (clip(fault, 300)) } } } } }
+    html! {
+        @if !faults.is_empty() {
+            ul.faults {
+                @for fault in faults {
+                    li { (clip(fault, 300)) }
+                }
+            }
+        }
+    }
 }
 
 impl Ui<'_> {
@@ -62,13 +70,27 @@ impl Ui<'_> {
             SubjectKind::Prompt => "Get",
             SubjectKind::Resource => "Read",
             _ => {
-                return html! { p.card { "A template stands for many addresses, and this page takes none from you. Read one in a suite, with " code.value { "Read resource \"URI\"" } "." } };
+                return html! {
+                    p.card {
+                        "A template stands for many addresses, and this page takes none from you. Read one in a suite, with "
+                        code.value { "Read resource \"URI\"" }
+                        "."
+                    }
+                };
             }
         };
         let (input, base) = (schema::input_of(entry), format!("/tools/{}/{}", id_of(server), slug(entry.subject.kind)));
         let tree = input.as_ref().and_then(|input| Schema::parse_leniently(input).ok()).map(|schema| schema.tree());
         html! {
-            form #trial.card autocomplete="off" method="post" action={ (base) "/call" } data-validate={ (base) "/validate" } data-output="reply" {
+            form
+                #trial
+                .card
+                autocomplete="off"
+                method="post"
+                action={ (base) "/call" }
+                data-validate={ (base) "/validate" }
+                data-output="reply"
+            {
                 input type="hidden" name="name" value=(entry.subject.name);
                 @if input.is_some() {
                     @if let Some(tree) = &tree {
@@ -78,7 +100,15 @@ impl Ui<'_> {
                         }
                         div #fields { (form::fields(tree)) }
                     }
-                    textarea.mono #raw name="arguments" rows="10" aria-label="Arguments as JSON" spellcheck="false" hidden[tree.is_some()] { "{}" }
+                    textarea
+                        #raw
+                        .mono
+                        name="arguments"
+                        rows="10"
+                        aria-label="Arguments as JSON"
+                        spellcheck="false"
+                        hidden[tree.is_some()]
+                    { "{}" }
                     div #faults aria-live="polite" {}
                 }
                 button.primary { (verb) }
@@ -132,12 +162,24 @@ impl Ui<'_> {
         Ok(Outcome::Show(
             match save_call(&path, &trial.catalog, &trial.call, &trial.reply, &server.secrets, may_replace)? {
                 Saved::Written(exchange) => {
-                    html! { "Saved as " (line(&exchange)) " in " (file) ". Every check will make this call." }
+                    html! {
+                        "Saved as "
+                        (line(&exchange))
+                        " in "
+                        (file)
+                        ". Every check will make this call."
+                    }
                 }
                 Saved::HeldBack(exchange, how) => html! {
                     div.note.warn role="alert" {
-                        p { strong { (line(&exchange)) " is this call, and check now fails on it. " } (line(&how)) }
-                        p.buttons { button name="replace" value="yes" { "Replace its reply" } button type="button" data-dismiss data-focus { "Cancel" } }
+                        p {
+                            strong { (line(&exchange)) " is this call, and check now fails on it. " }
+                            (line(&how))
+                        }
+                        p.buttons {
+                            button name="replace" value="yes" { "Replace its reply" }
+                            button type="button" data-dismiss data-focus { "Cancel" }
+                        }
                     }
                 },
             },
@@ -148,9 +190,22 @@ impl Ui<'_> {
 fn confirmation(may_write: bool, faults: &[String], doubts: &str) -> Markup {
     html! {
         div.note.warn role="alert" {
-            @if may_write { p { strong { "This tool may change data." } " The server does not mark it read-only." } }
-            @if !faults.is_empty() { p { strong { "The arguments break its schema." } } (list(faults)) }
-            p.buttons { button form="trial" name="despite" value=(doubts) { "Call it anyway" } button type="button" data-dismiss data-focus { "Cancel" } }
+            @if may_write {
+                p {
+                    strong { "This tool may change data." }
+                    " The server does not mark it read-only."
+                }
+            }
+            @if !faults.is_empty() {
+                p {
+                    strong { "The arguments break its schema." }
+                }
+                (list(faults))
+            }
+            p.buttons {
+                button form="trial" name="despite" value=(doubts) { "Call it anyway" }
+                button type="button" data-dismiss data-focus { "Cancel" }
+            }
         }
     }
 }
@@ -164,18 +219,54 @@ impl Trial {
         let fault = self.catalog.entry(&self.call.subject).ok().and_then(|tool| Promise::of(tool).broken_by(reply));
         html! {
             article.card.reply {
-                h3 { "Reply " (if has_failed || fault.is_some() { badge(Tone::Bad, "error") } else { badge(Tone::Good, "success") }) " " small { (milliseconds) " ms" } }
-                p { small { "to " code { (clip(&self.call.arguments.to_string(), 300)) } } }
-                @if let Some(fault) = &fault { p.note.bad { (line(fault)) } }
+                h3 {
+                    "Reply "
+                    ({
+                        if has_failed || fault.is_some() {
+                            badge(Tone::Bad, "error")
+                        } else {
+                            badge(Tone::Good, "success")
+                        }
+                    })
+                    " "
+                    small { (milliseconds) " ms" }
+                }
+                p {
+                    small {
+                        "to "
+                        code { (clip(&self.call.arguments.to_string(), 300)) }
+                    }
+                }
+                @if let Some(fault) = &fault {
+                    p.note.bad { (line(fault)) }
+                }
                 @if let Some(error) = reply.get("error") { (shown(&text::json(error))) }
                 @for part in parts {
-                    @if let Some(role) = part["role"].as_str() { small { (line(role)) } }
-                    (content(part.get("content").or(part.get("resource")).unwrap_or(part)))
+                    @if let Some(role) = part["role"].as_str() {
+                        small { (line(role)) }
+                    }
+                    ({
+                        content(
+                            part.get("content").or(part.get("resource")).unwrap_or(part),
+                        )
+                    })
                 }
-                @if !is_repeated { small { "Structured content" } (shown(&text::json(&reply["structuredContent"]))) }
-                details { summary { "The whole reply as JSON" } (shown(&text::json(reply))) }
-                details #test { summary { "As a test" } pre { (as_a_test(&self.call, has_failed)) } }
-                div.buttons { button type="button" data-copy="test" { "Copy as a test" } (button(&format!("/save/{}", self.id), "Save to baseline", false)) }
+                @if !is_repeated {
+                    small { "Structured content" }
+                    (shown(&text::json(&reply["structuredContent"])))
+                }
+                details {
+                    summary { "The whole reply as JSON" }
+                    (shown(&text::json(reply)))
+                }
+                details #test {
+                    summary { "As a test" }
+                    pre { (as_a_test(&self.call, has_failed)) }
+                }
+                div.buttons {
+                    button type="button" data-copy="test" { "Copy as a test" }
+                    (button(&format!("/save/{}", self.id), "Save to baseline", false))
+                }
             }
         }
     }
@@ -188,8 +279,14 @@ fn content(part: &Value) -> Markup {
     let (media, data) = (media.unwrap_or("data"), part["data"].as_str().or(part["blob"].as_str()));
     html! {
         @match (part["text"].as_str(), data) {
-            (Some(words), _) => (shown(&as_json(&part["text"]).map_or(words.to_owned(), |json| text::json(&json)))),
-            (_, Some(data)) if media.starts_with("image/") => img src={ "data:" (media) ";base64," (data) } alt="The image in the reply";,
+            (Some(words), _) => ({
+                shown(
+                    &as_json(&part["text"])
+                        .map_or(words.to_owned(), |json| text::json(&json)),
+                )
+            }),
+            (_, Some(data)) if media.starts_with("image/") => img src={ "data:" (media) ";base64," (data) }
+                alt="The image in the reply";,
             (_, Some(data)) if media.starts_with("audio/") => audio controls src={ "data:" (media) ";base64," (data) } {},
             (_, Some(data)) => p { (media) ", about " (data.len() * 3 / 4) " bytes" },
             (None, None) => (shown(&text::json(part))),
@@ -199,5 +296,10 @@ fn content(part: &Value) -> Markup {
 
 fn shown(text: &str) -> Markup {
     let start = &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)];
-    html! { pre tabindex="0" { (block(start)) @if start.len() < text.len() { "\n… and " (text.len() - start.len()) " more bytes" } } }
+    html! {
+        pre tabindex="0" {
+            (block(start))
+            @if start.len() < text.len() { "\n… and " (text.len() - start.len()) " more bytes" }
+        }
+    }
 }

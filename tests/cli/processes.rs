@@ -70,3 +70,15 @@ fn a_closed_pipe_ends_quietly() {
     drop(child.stdout.take());
     assert_eq!(Run::of(child).exits(0).stderr, "");
 }
+
+#[test]
+fn a_line_means_the_same_whether_or_not_it_needs_the_shell() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/serve", "test \"$PWD\" -ef . && exec trapline demo serve");
+    Run::of(sandbox.command("chmod", "+x in/serve").spawn().unwrap()).exits(0);
+    for line in ["./serve", "sh  serve", "exec ./serve", "A=b ./serve", "./ser*"] {
+        sandbox.write("trapline.toml", format!("[server]\ncwd = 'in'\ncommand = '{line}'"));
+        sandbox.run("connect").exits(0).prints("search");
+    }
+    sandbox.run("connect --server 'no-such-program now'").exits(2).logs("status 127");
+}

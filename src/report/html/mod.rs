@@ -51,10 +51,17 @@ pub(super) fn render(report: &Report) -> String {
         html lang="en" {
             head {
                 (head(title))
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                meta
+                    http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
                 style { (PreEscaped(STYLE)) }
             }
-            body { main { h1 { (title) } (view(report, &|_| html! {})) } }
+            body {
+                main {
+                    h1 { (title) }
+                    (view(report, &|_| html! {}))
+                }
+            }
         }
     };
     page.into_string() + "\n"
@@ -88,14 +95,20 @@ pub(crate) fn error(error: &Error) -> Markup {
     html! {
         div.note.warn role="alert" {
             strong { (block(first)) }
-            @if !rest.is_empty() { pre { (block(rest)) } }
-            @if let Some(step) = &error.next_step { p { "Next: " (block(step)) } }
+            @if !rest.is_empty() {
+                pre { (block(rest)) }
+            }
+            @if let Some(step) = &error.next_step {
+                p { "Next: " (block(step)) }
+            }
         }
     }
 }
 
 pub(crate) fn badge(tone: Tone, text: &str) -> Markup {
-    html! { span class={ "badge " (tone) } { (text) } }
+    html! {
+        span class={ "badge " (tone) } { (text) }
+    }
 }
 
 fn verdict(report: &Report) -> Markup {
@@ -126,6 +139,9 @@ fn verdict(report: &Report) -> Markup {
         report.deployment.as_ref().map(|deployment| format!("compared with {}", deployment.compared_with)),
     ];
     html! {
-        p class={ "verdict " (tone) } { strong { (headline) } span { (details.into_iter().flatten().collect::<Vec<_>>().join(" · ")) } }
+        p class={ "verdict " (tone) } {
+            strong { (headline) }
+            span { (details.into_iter().flatten().collect::<Vec<_>>().join(" · ")) }
+        }
     }
 }

@@ -38,13 +38,19 @@ pub struct ProcessTree {
 
 impl ProcessTree {
     pub fn spawn(target: &Target) -> io::Result<(Self, Pipes)> {
+        match &target.address {
+            Address::Program(program, args) => Self::start(program_command(program, args), target),
+            // What cannot be started by itself may be a builtin, and if not, the shell says why.
+            Address::Shell(line) | Address::Url(line) => plain_command(line, target)
+                .and_then(|command| Self::start(command, target).ok())
+                .map_or_else(|| Self::start(shell_command(line), target), Ok),
+        }
+    }
+
+    fn start(mut command: Command, target: &Target) -> io::Result<(Self, Pipes)> {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let owner = format!("{}-{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
 
-        let mut command = match &target.address {
-            Address::Program(program, args) => program_command(program, args),
-            Address::Shell(line) | Address::Url(line) => shell_command(line),
-        };
         command.envs(target.env.iter().cloned()).env(OWNER_VARIABLE, &owner);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &target.cwd {
@@ -119,6 +125,15 @@ impl Drop for ProcessTree {
         let _ = self.child.start_kill();
         kill_detached(&self.owner, self.pid, self.started.elapsed());
     }
+}
+
+/// A line of bare words needs no shell, whose start costs as much as all the rest of a small run.
+fn plain_command(line: &str, target: &Target) -> Option<Command> {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b" /._-:@+,".contains(&byte);
+    let mut words = line.split(' ').filter(|word| !word.is_empty());
+    let mut command = Command::new(words.next().filter(|_| cfg!(unix) && line.bytes().all(is_bare))?);
+    command.args(words).envs(target.cwd.iter().map(|folder| ("PWD", folder)));
+    Some(command)
 }
 
 #[cfg(unix)]
