@@ -26,6 +26,7 @@ pub(crate) enum Access {
 
 pub(super) struct Store {
     objects: Box<dyn ObjectStore>,
+    root: Option<PathBuf>,
     /// Where it is, for messages.
     pub(super) place: String,
 }
@@ -60,8 +61,8 @@ impl Store {
         } else if !path.exists() {
             return Err(absent(&place));
         }
-        let objects = LocalFileSystem::new_with_prefix(path).map_err(|cause| failure(&place, &cause))?;
-        Ok(Self { objects: Box::new(objects.with_fsync(true)), place })
+        let objects = LocalFileSystem::new_with_prefix(&path).map_err(|cause| failure(&place, &cause))?;
+        Ok(Self { objects: Box::new(objects.with_fsync(true)), root: Some(path), place })
     }
 
     fn bucket(url: &Url) -> Result<Self> {
@@ -76,7 +77,7 @@ impl Store {
         }
         let prefix = Key::from_url_path(prefix).map_err(|cause| failure(&place, &cause))?;
         let objects = builder.build().map_err(|cause| failure(&place, &cause))?;
-        Ok(Self { objects: Box::new(PrefixStore::new(objects, prefix)), place })
+        Ok(Self { objects: Box::new(PrefixStore::new(objects, prefix)), root: None, place })
     }
 
     pub(super) async fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
@@ -113,6 +114,11 @@ impl Store {
     /// The folders and the `.json` objects directly in `folder`, in order. What an editor or a file browser has left
     /// there is no name of ours.
     pub(super) async fn names(&self, folder: &str) -> Result<Vec<Name>> {
+        // The store's own list passes over a link that leads nowhere, and a consumer would vanish unseen.
+        let mut entries = self.root.iter().flat_map(|root| std::fs::read_dir(root.join(folder))).flatten().flatten();
+        if let Some(link) = entries.find(|entry| entry.path().is_symlink() && !entry.path().exists()) {
+            return Err(self.damaged(&format!("{folder}/{}", link.file_name().display()), "it is a link to nothing"));
+        }
         let listed = self.objects.list_with_delimiter(Some(&folder.into())).await;
         let listed = listed.map_err(|cause| failure(&self.place, &cause))?;
         let objects = listed.objects.iter().filter_map(|object| object.location.filename()?.strip_suffix(".json"));

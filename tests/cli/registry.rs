@@ -97,6 +97,11 @@ fn a_damaged_object_is_never_a_pass() {
     std::fs::write(objects.iter().find(|path| path.parent().unwrap().ends_with("baselines")).unwrap(), "{}").unwrap();
     sandbox.run("registry publish s@1.0.0").exits(0);
     sandbox.run("can-i-deploy s").exits(0);
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("gone", sandbox.path(".trapline/registry/servers/s/consumers/d.json")).unwrap();
+        sandbox.run("can-i-deploy s").exits(2).logs("d.json in the registry");
+    }
     sandbox.write(".trapline/registry/layout.json", r#"{"layoutVersion":2}"#);
     sandbox.run("registry list").exits(2).logs("upgrade Trapline");
 }
