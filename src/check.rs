@@ -148,7 +148,7 @@ impl Engine<'_> {
     }
 
     async fn record_contracts(&self, project: &Project, recorded: &mut Recorded) -> Result<()> {
-        for server in project.servers(&self.server)? {
+        for server in project.servers(&self.server)?.all()? {
             let path = project.baseline_path(server.name.as_deref());
             if is_in_registry(&path) {
                 recorded.unchanged.push(files::display(&path));

@@ -49,7 +49,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
             Some(newer) => gate.run_against(name, newer, report).await,
             None => {
                 let work = if args.confirm { Work::Confirm(Consent(&args.allow_tool)) } else { Work::Nothing };
-                gate.run(&args.server.all(&project, context)?, name.is_none(), work, report).await
+                gate.run(&args.server.each(&project, context)?, name.is_none(), work, report).await
             }
         }
     };

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::guard::AppFlags;
 use crate::listen::Listener;
 use crate::project::oauth::Browser;
-use crate::project::{Basis, Project, Server, ServerFlags, Source, files};
+use crate::project::{Basis, Project, Server, ServerFlags, Servers, Source, files};
 use crate::suite::Comparer;
 use crate::trace::calls::parse_arguments;
 
@@ -63,7 +63,7 @@ impl ServerArgs {
         project.server(&self.flags(context)?)
     }
 
-    pub(super) fn all(&self, project: &Project, context: &Context) -> Result<Vec<Server>> {
+    pub(super) fn each(&self, project: &Project, context: &Context) -> Result<Servers> {
         project.servers(&self.flags(context)?)
     }
 

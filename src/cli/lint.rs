@@ -31,7 +31,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Exit> {
         if let Some(path) = &args.baseline {
             lint::report(&Baseline::open(&project, path).await?.catalog, None, &args.client, report)?;
         } else {
-            for server in args.server.all(&project, context)? {
+            for server in args.server.each(&project, context)?.all()? {
                 let (catalog, warnings) =
                     server.with_session(None, async |session| Catalog::observe(session, None).await).await?;
                 warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));

@@ -6,7 +6,7 @@ use super::comparison::{Work, changed_calls, compare, compare_baselines};
 use super::diff::{Origins, diff};
 use super::{Baseline, apply_policy, check_policy, impact};
 use crate::error::{Error, Result};
-use crate::project::{Basis, Project, Server, Session, files};
+use crate::project::{Basis, Project, Server, Servers, Session, files};
 use crate::report::{Acceptance, Finding, Notice, Report, Scope};
 
 pub(crate) struct Gate<'a> {
@@ -37,7 +37,7 @@ impl<'a> Gate<'a> {
     /// `is_whole_project` says that `servers` are all that the project has.
     pub(crate) async fn run(
         &self,
-        servers: &[Server],
+        servers: &Servers,
         is_whole_project: bool,
         work: Work<'_>,
         report: &mut Report,
@@ -47,7 +47,11 @@ impl<'a> Gate<'a> {
                 Error::new("one baseline was given for several servers").next("choose its server with --server")
             );
         }
-        for server in servers {
+        for (name, error) in &servers.unready {
+            report.errors.push(error.clone().within(name));
+            report.close_part(Scope::Server(Some(name.clone())), name.clone(), report.errors.len() - 1);
+        }
+        for server in &servers.ready {
             let first = report.findings.len();
             let known_errors = report.errors.len();
             if let Err(error) = self.run_server(server, work, report).await {

@@ -109,15 +109,45 @@ impl Server {
     }
 }
 
+/// One that is set up wrongly, as with a variable that is not set, keeps no other from being used.
+#[derive(Default)]
+pub(crate) struct Servers {
+    pub(crate) ready: Vec<Server>,
+    /// Each by its name under `[servers]`.
+    pub(crate) unready: Vec<(String, Error)>,
+}
+
+impl Servers {
+    pub(crate) fn len(&self) -> usize {
+        self.ready.len() + self.unready.len()
+    }
+
+    /// For work that needs every one.
+    pub(crate) fn all(self) -> Result<Vec<Server>> {
+        self.unready.into_iter().next().map_or(Ok(self.ready), |(name, error)| Err(error.within(name)))
+    }
+}
+
+impl From<Server> for Servers {
+    fn from(server: Server) -> Self {
+        Self { ready: vec![server], unready: Vec::new() }
+    }
+}
+
 impl Project {
     /// The server that `--server` names, or else every server of the settings.
-    pub(crate) fn servers(&self, flags: &ServerFlags) -> Result<Vec<Server>> {
+    pub(crate) fn servers(&self, flags: &ServerFlags) -> Result<Servers> {
         if let Some(given) = &flags.server {
-            return self.given_server(given.trim(), flags).map(|server| vec![server]);
+            return self.given_server(given.trim(), flags).map(Servers::from);
         }
-        let all = self.server_settings().into_iter().map(|(name, server)| self.configured(name, server, flags));
-        let servers: Vec<_> = all.collect::<Result<_>>()?;
-        if servers.is_empty() {
+        let mut servers = Servers::default();
+        for (name, settings) in self.server_settings() {
+            match (self.configured(name, settings, flags), name) {
+                (Err(error), Some(name)) => servers.unready.push((name.clone(), error)),
+                (server, _) => servers.ready.push(server?),
+            }
+        }
+        if servers.len() == 0 {
             let known: Vec<_> = self.client_servers().0.into_keys().collect();
             let names =
                 if known.is_empty() { String::new() } else { format!(", or one of these names: {}", known.join(", ")) };
@@ -138,12 +168,13 @@ impl Project {
     /// For the commands that work on exactly one server. The project's own goes before those that it has pinned.
     pub(crate) fn server(&self, flags: &ServerFlags) -> Result<Server> {
         let mut servers = self.servers(flags)?;
-        let is_own =
-            |server: &Server| server.name.as_ref().is_none_or(|name| self.settings.servers[name].from.is_none());
-        if servers.iter().any(is_own) {
-            servers.retain(is_own);
+        let is_own = |name: &String| self.settings.servers[name].from.is_none();
+        let is_own_server = |server: &Server| server.name.as_ref().is_none_or(is_own);
+        if servers.ready.iter().any(is_own_server) || servers.unready.iter().any(|(name, _)| is_own(name)) {
+            servers.ready.retain(is_own_server);
+            servers.unready.retain(|(name, _)| is_own(name));
         }
-        <[Server; 1]>::try_from(servers).map(|[only]| only).map_err(|_| {
+        <[Server; 1]>::try_from(servers.all()?).map(|[only]| only).map_err(|_| {
             let names: Vec<_> = self.settings.servers.keys().map(String::as_str).collect();
             Error::new("the settings name several servers")
                 .next(format!("choose one with --server: {}", names.join(", ")))

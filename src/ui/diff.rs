@@ -45,7 +45,7 @@ impl Ui<'_> {
         if has_baseline {
             let mut gate = Gate::new(&basis, self.given.baseline)?;
             gate.call_files = self.given.call_files;
-            gate.run(std::slice::from_ref(server), false, Work::Nothing, &mut report).await?;
+            gate.run(&server.clone().into(), false, Work::Nothing, &mut report).await?;
             self.memory.borrow_mut().catalogs.remove(&server.label());
         }
         let body = html! {

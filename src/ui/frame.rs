@@ -160,9 +160,9 @@ impl Ui<'_> {
     /// Links to the same page for each server, if there are several.
     pub(super) fn server_links(&self, section: &str, current: &Server) -> Markup {
         html! {
-            @if self.servers.len() > 1 {
+            @if self.servers.ready.len() > 1 {
                 nav.pills aria-label="Servers" {
-                    @for server in &self.servers {
+                    @for server in &self.servers.ready {
                         a   href={ "/" (section) "/" (id_of(server)) }
                             aria-current=[(server.name == current.name).then_some("page")]
                         { (clip(&server.title(), 40)) }

@@ -29,7 +29,7 @@ use crate::check::has_servers;
 use crate::contract::Catalog;
 use crate::error::{Error, Result};
 use crate::guard::AppFlags;
-use crate::project::{Project, Server, ServerFlags, files};
+use crate::project::{Project, Server, ServerFlags, Servers, files};
 use crate::report::{Report, html};
 
 /// What the command line said.
@@ -59,15 +59,15 @@ struct Ui<'a> {
     given: &'a Given<'a>,
     memory: &'a RefCell<Memory>,
     project: Project,
-    servers: Vec<Server>,
+    servers: Servers,
 }
 
 impl Given<'_> {
-    pub(crate) fn servers(&self, project: &Project) -> Result<Vec<Server>> {
+    pub(crate) fn servers(&self, project: &Project) -> Result<Servers> {
         if has_servers(project) || self.server.server.is_some() {
             project.servers(&self.server)
         } else {
-            Ok(Vec::new())
+            Ok(Servers::default())
         }
     }
 
@@ -109,7 +109,7 @@ impl Ui<'_> {
     /// `None` if there is no such page.
     async fn page(&self, path: &[&str], request: &Request) -> Result<Option<Page>> {
         let server = match path {
-            ["tools" | "diff"] => self.servers.first(),
+            ["tools" | "diff"] => self.servers.ready.first(),
             ["tools" | "diff", id, ..] => self.server(id).ok(),
             _ => None,
         };
@@ -118,7 +118,10 @@ impl Ui<'_> {
             (["results"], _) => self.results()?,
             (["registry"], _) => self.registry(None, request).await?,
             (["registry", name], _) => self.registry(Some(name), request).await?,
-            (["tools" | "diff"], None) => Page::no_server(),
+            (["tools" | "diff"], None) => match self.servers.unready.first() {
+                Some((name, error)) => Page::failed(&error.clone().within(name)),
+                None => Page::no_server(),
+            },
             (["tools"] | ["tools", _], Some(server)) => self.catalog_page(server, request.field("q")).await?,
             (["tools", _, kind], Some(server)) => return self.entry_page(server, kind, request.field("name")).await,
             (["diff"] | ["diff", _], Some(server)) => self.diff(server).await?,
@@ -144,7 +147,7 @@ impl Ui<'_> {
     }
 
     fn server(&self, id: &str) -> Result<&Server> {
-        let server = self.servers.iter().find(|server| id_of(server) == id);
+        let server = self.servers.ready.iter().find(|server| id_of(server) == id);
         server.ok_or_else(|| Error::new("that server is no longer in the settings").next("reload the page"))
     }
 

@@ -8,10 +8,10 @@ use maud::{Markup, html};
 use super::frame::{Page, empty, time};
 use super::{Ui, id_of};
 use crate::check::{GUARD, SUITES};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::{self, By, Outcome, Run};
 use crate::project::is_in_registry;
-use crate::report::html::{Tone, badge};
+use crate::report::html::{Tone, badge, error};
 use crate::report::text::{clip, counted, line};
 
 const BARS: usize = 60;
@@ -32,7 +32,7 @@ fn in_words(outcome: Outcome) -> (Tone, &'static str) {
 impl Ui<'_> {
     pub(super) fn overview(&self) -> Result<Page> {
         let (settings, mut cards) = (&self.project.settings, Vec::new());
-        for server in &self.servers {
+        for server in &self.servers.ready {
             let (id, baseline) = (id_of(server), self.baseline_path(server));
             let about = html! {
                 @if server.name.is_some() {
@@ -56,6 +56,7 @@ impl Ui<'_> {
             };
             cards.push(self.card(&server.title(), Some(baseline), about, links)?);
         }
+        cards.extend(self.servers.unready.iter().map(|(name, failure)| unready_card(name, failure)));
         for (title, _) in [(SUITES, !settings.suites.files.is_empty()), (GUARD, settings.has_guard())]
             .into_iter()
             .filter(|(_, has)| *has)
@@ -152,6 +153,17 @@ impl Ui<'_> {
                 }
             }
         })
+    }
+}
+
+fn unready_card(name: &str, failure: &Error) -> Markup {
+    html! {
+        article.card.part {
+            div.heading {
+                h2 { (clip(name, 120)) " " (badge(Tone::Plain, "cannot be checked")) }
+            }
+            (error(failure))
+        }
     }
 }
 

@@ -92,8 +92,12 @@ impl Ui<'_> {
     }
 
     pub(super) fn is_check_stale(&self) -> bool {
-        let files =
-            self.servers.iter().map(|server| self.baseline_path(server)).chain([self.project.state_path(LAST_CHECK)]);
+        let files = self
+            .servers
+            .ready
+            .iter()
+            .map(|server| self.baseline_path(server))
+            .chain([self.project.state_path(LAST_CHECK)]);
         self.memory.borrow().check.as_ref().is_some_and(|(_, at)| self.has_changed_since(*at, files))
     }
 

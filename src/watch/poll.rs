@@ -94,7 +94,8 @@ impl Watcher<'_> {
         };
         match self.flags.server.is_some() || configured.is_empty() {
             true => {
-                Ok(project.servers(&self.flags)?.iter().map(|server| (server.name.clone(), server.title())).collect())
+                let servers = project.servers(&self.flags)?.all()?;
+                Ok(servers.iter().map(|server| (server.name.clone(), server.title())).collect())
             }
             false => configured.into_iter().map(title).collect(),
         }

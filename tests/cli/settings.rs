@@ -78,6 +78,25 @@ fn several_servers_each_have_a_baseline() {
 }
 
 #[test]
+fn a_server_that_is_set_up_wrongly_is_an_error_and_keeps_no_other_from_being_used() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".mcp.json", json!({"mcpServers": {"theirs": {"url": "${NOT_SET}"}}}).to_string());
+    let settings = |flags: &str| {
+        let own = format!("[servers.own]\ncommand = 'trapline demo serve {flags}'");
+        sandbox.write("trapline.toml", format!("{own}\n[servers.theirs]\nfrom = '.mcp.json'"));
+    };
+    let cause = "theirs: ${NOT_SET} is used in the settings, but is not set";
+    settings("");
+    sandbox.run("record --no-prompt").exits(0).prints("own.trapline.json");
+    for command in ["check", "diff", "lint", "snapshot"] {
+        sandbox.run(command).exits(2).logs(cause);
+    }
+    sandbox.run("doctor").prints(cause).prints("lists 2 tools");
+    settings("--modified");
+    sandbox.run("diff").exits(1).prints("own/search: Parameter 'limit' removed").logs(cause);
+}
+
+#[test]
 fn a_server_can_be_named_from_a_clients_file() {
     for (file, table) in
         [(".mcp.json", "mcpServers"), (".cursor/mcp.json", "mcpServers"), (".vscode/mcp.json", "servers")]

@@ -139,6 +139,18 @@ fn results_show_suites_and_targets_and_a_snapshot_can_be_accepted() {
 }
 
 #[test]
+fn a_server_that_is_set_up_wrongly_takes_no_page_of_another_with_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trapline.toml", "[servers.a]\nurl = '${NOT_SET}'\n[servers.b]\ncommand = 'trapline demo serve'");
+    sandbox.run("record --server b --no-prompt").exits(0);
+    let visitor = Visitor::of(&sandbox, "");
+    visitor.post("/check", &[]);
+    let overview = visitor.get("/");
+    assert!(overview.contains("${NOT_SET} is used") && overview.contains(">passed<"), "{overview}");
+    assert!(visitor.get("/results").contains("${NOT_SET} is used") && visitor.get("/tools").contains("search"));
+}
+
+#[test]
 fn any_two_published_versions_can_be_compared() {
     let sandbox = Sandbox::new();
     let visitor = Visitor::of(&sandbox, "");
