@@ -1,14 +1,16 @@
-//! Work that is worth spreading over the machine's cores.
+//! Work that is worth other threads.
 
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::error::{Error, Result};
+
 /// Fewer are done before the threads would have started.
 const MANY: usize = 16;
 /// As the main thread has, since schemas are read by recursion.
-const STACK_BYTES: usize = 8 << 20;
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 static POOL: LazyLock<Option<ThreadPool>> =
     LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().ok());
@@ -19,4 +21,9 @@ pub(crate) fn map<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) 
         Some(pool) => pool.install(|| items.par_iter().map(&work).collect()),
         None => items.iter().map(work).collect(),
     }
+}
+
+/// For work that may take long, during which other servers, the pages and Ctrl-C must still be served.
+pub(crate) async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::new(cause.to_string()))
 }

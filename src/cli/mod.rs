@@ -204,7 +204,8 @@ pub fn main() -> ExitCode {
     let cli = Cli::try_parse()
         .unwrap_or_else(|mistake| help::with_tasks(Cli::command()).try_get_matches().err().unwrap_or(mistake).exit());
     let context = Context { console: Console::new(cli.color, cli.verbose), config: cli.config, registry: cli.registry };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().thread_stack_size(crate::cores::STACK_BYTES).enable_all().build();
     let outcome = runtime.map_err(|cause| Error::new(format!("could not start: {cause}"))).and_then(|runtime| {
         let outcome = runtime.block_on(async {
             tokio::select! {

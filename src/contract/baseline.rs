@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -11,7 +10,7 @@ use trapline_mcp::List;
 
 use super::catalog::{Catalog, name_of};
 use super::exchange::Exchange;
-use super::unread::{Unread, compact};
+use super::unread::Unread;
 use crate::error::{Error, Result};
 use crate::project::{Project, Secrets, Source, files, is_in_registry};
 use crate::registry::{Access, Name, Reference, Registry, Version};
@@ -26,8 +25,6 @@ pub(crate) struct Baseline {
     name: Option<String>,
     /// It came from the registry, so nobody here has agreed to its calls.
     pub(super) is_foreign: bool,
-    /// If this is set, the catalog has no tools.
-    pub(super) unread: Option<Arc<Unread>>,
     /// Keys that someone else put in the file, and in its `meta`.
     unknown: [Map<String, Value>; 2],
 }
@@ -82,23 +79,14 @@ impl Baseline {
         Self::pull(&registry, &reference.server, &registry.resolve(&reference).await?).await
     }
 
-    /// Like [`open`](Self::open), but fit only for [`compare`](super::compare), since its tools are left as text.
-    pub(crate) async fn open_unread(project: &Project, path: &Path) -> Result<Self> {
-        let text = if is_in_registry(path) { None } else { project.source.read(path)? };
-        match text.and_then(|text| Self::parse_all_but_tools(compact(&text))) {
-            Some(baseline) => Ok(baseline),
-            None => Self::open(project, path).await,
-        }
-    }
-
     /// `None` for a file with a mistake, whose line this cannot give, and for trip-test's, which needs converting.
-    fn parse_all_but_tools(text: String) -> Option<Self> {
+    pub(super) fn parse_all_but_tools(text: String) -> Option<(Self, Unread)> {
         let file =
             serde_json::from_str::<File<&RawValue>>(&text).ok().filter(|file| file.protocol_version.is_some())?;
         let start = |tool: &RawValue| tool.get().as_ptr().addr() - text.as_ptr().addr();
         let places = file.tool_catalog.iter().map(|tool| start(tool)..start(tool) + tool.get().len()).collect();
         let baseline = Self::of_file(file, |_| Vec::new()).ok()?;
-        Some(Self { unread: Some(Arc::new(Unread::new(text, places))), ..baseline })
+        Some((baseline, Unread::new(text, places)))
     }
 
     pub(crate) async fn pull(registry: &Registry, server: &Name, version: &Version) -> Result<Self> {
@@ -176,7 +164,6 @@ impl Baseline {
             exchanges,
             name: file.meta.name,
             is_foreign: false,
-            unread: None,
             unknown: [file.unknown, file.meta.unknown],
         })
     }
@@ -208,10 +195,7 @@ impl Baseline {
 
     /// Refuses one that any server would pass.
     pub(crate) fn ensure_not_empty(&self, path: &Path) -> Result<()> {
-        match self.catalog.is_empty()
-            && self.exchanges.is_empty()
-            && self.unread.as_ref().is_none_or(|it| it.len() == 0)
-        {
+        match self.catalog.is_empty() && self.exchanges.is_empty() {
             true => Err(Error::new(format!("{} is empty, so there is nothing to check", files::display(path)))
                 .next("record it again")),
             false => Ok(()),

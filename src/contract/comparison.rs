@@ -1,7 +1,6 @@
 //! One baseline against one server, or against another baseline.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use trapline_mcp::List;
@@ -10,7 +9,7 @@ use super::catalog::LISTS;
 use super::diff::{Origins, diff};
 use super::exchange::{Exchange, Promise};
 use super::reply::{error_message, expectation, is_error};
-use super::{Baseline, Catalog, name_of, rules};
+use super::{Baseline, Catalog, Skimmed, name_of, rules};
 use crate::error::{Error, Result};
 use crate::project::{Consent, Session};
 use crate::report::{Class, Confirmation, Finding, Notice, Report, Side, SubjectKind, text};
@@ -25,46 +24,45 @@ pub(crate) enum Work<'a> {
     Replay(Consent<'a>),
 }
 
-/// Returns what the server lists; for a baseline whose tools are unread, less those that are neither changed nor called.
+/// Returns the recorded catalog and the server's, [less the tools that were never read](Skimmed::beside).
 pub(crate) async fn compare(
     session: &mut Session<'_>,
-    baseline: &Baseline,
+    baseline: &Skimmed,
     work: Work<'_>,
     report: &mut Report,
-) -> Result<Catalog> {
+) -> Result<[Catalog; 2]> {
     let origins = match session.server.options.revision {
         None => Origins::AskedForSameRevision,
         Some(_) => Origins::AskedForChosenRevision,
     };
-    let (old, tools) = match &baseline.unread {
-        None => (Cow::Borrowed(&baseline.catalog), Catalog::observe_tools(session).await?),
-        Some(unread) => {
-            let called =
-                baseline.exchanges.iter().filter(|_| matches!(work, Work::Replay(_))).map(|it| it.tool.as_str());
-            let allowed = if let Work::Confirm(Consent(names)) = work { names } else { &[] };
-            let [old, new] =
-                unread.observe(session, &called.chain(allowed.iter().map(String::as_str)).collect()).await?;
-            (Cow::Owned(Catalog { tools: old, ..baseline.catalog.clone() }), new)
-        }
+    let wanted = match work {
+        Work::Nothing => HashSet::new(),
+        Work::Confirm(Consent(allowed)) => allowed.iter().map(String::as_str).collect(),
+        Work::Replay(_) => baseline.exchanges().iter().map(|exchange| exchange.tool.as_str()).collect(),
     };
+    let (old, tools) = baseline.beside(session, &wanted).await?;
     let (live, warnings) = Catalog::observe_beside(tools, session, Some(&old)).await?;
     warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
     let first = report.findings.len();
-    report.findings.extend(diff(&old, &live, origins));
+    // Only a changed tool can be costly.
+    let is_quick = old.tools == live.tools;
+    let find = move || (diff(&old, &live, origins), old, live);
+    let (findings, old, live) = if is_quick { find() } else { crate::cores::aside(find).await? };
+    report.findings.extend(findings);
     match work {
         Work::Nothing => {}
         Work::Confirm(consent) => confirm(session, &live, consent, &mut report.findings[first..]).await?,
         Work::Replay(consent) => {
-            replay(session, baseline, &live, consent, report).await;
+            replay(session, baseline, [&old, &live], consent, report).await;
             // It is no error, since the name may be meant for another server of the project.
-            if let Err(unknown) = consent.check(&baseline.catalog.tools)
-                && baseline.is_foreign
+            if let Err(unknown) = consent.check(&old.tools)
+                && baseline.is_foreign()
             {
                 report.notice(Notice::UNVERIFIED, unknown.cause);
             }
         }
     }
-    Ok(live)
+    Ok([old, live])
 }
 
 /// Their catalogs alone.
@@ -99,12 +97,12 @@ pub(super) fn changed_calls(old: &Baseline, new: &Baseline) -> Vec<Finding> {
 
 async fn replay<'a>(
     session: &mut Session<'_>,
-    baseline: &'a Baseline,
-    live: &Catalog,
+    baseline: &'a Skimmed,
+    [old, live]: [&Catalog; 2],
     consent: Consent<'_>,
     report: &mut Report,
 ) {
-    let is_abridged = baseline.catalog.is_abridged();
+    let is_abridged = old.is_abridged();
     let mut failures: Vec<Error> = Vec::new();
     let tools: HashMap<_, _> = live.tools.iter().rev().map(|tool| (name_of(tool, List::Tools), tool)).collect();
     let mut promises = HashMap::new();
@@ -114,7 +112,7 @@ async fn replay<'a>(
         exchange.judge(&reply, promise, is_abridged)
     };
     let mut unjudged = None;
-    for exchange in &baseline.exchanges {
+    for exchange in baseline.exchanges() {
         // A server that is dead or stuck would cost a whole timeout for each call that is left.
         const MAX_FAILURES: usize = 3;
         let entry = match exchange.kind {
@@ -126,7 +124,7 @@ async fn replay<'a>(
                 report.findings.extend(judge(unjudged.take()).into_iter().chain([exchange.tool_gone()]));
                 true
             }
-            Some(tool) if baseline.is_foreign && exchange.kind == SubjectKind::Tool && !consent.covers(tool) => {
+            Some(tool) if baseline.is_foreign() && exchange.kind == SubjectKind::Tool && !consent.covers(tool) => {
                 let skipped =
                     format!("{} ({}) comes from the registry and is not replayed", exchange.id, exchange.tool);
                 report.notice(Notice::UNVERIFIED, format!("{skipped}: {}", Consent::LACKING));

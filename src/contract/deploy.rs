@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::comparison::{changed_calls, compare, compare_baselines};
 use super::impact::Blame;
-use super::{Baseline, Catalog, LISTS, MatchMode, Work, rules};
+use super::{Baseline, Catalog, LISTS, MatchMode, Skimmed, Work, rules};
 use crate::error::{Error, Result};
 use crate::project::{Consent, Server, Session};
 use crate::registry::{Name, Reference, Registry, Usage};
@@ -31,23 +31,24 @@ pub(crate) async fn judge(
         compared_with: format!("{}@{}", to.server, version.version),
         consumers: consumers.keys().map(Name::to_string).collect(),
     });
-    let catalog = match candidate {
+    let catalogs = match candidate {
         Candidate::Recorded(baseline) => {
             compare_baselines(&deployed, baseline, report);
             report.findings.extend(changed_calls(&deployed, baseline));
             note_gaps(&deployed, baseline, report);
-            baseline.catalog.clone()
+            [deployed.catalog, baseline.catalog.clone()]
         }
         Candidate::Live(server, consent) => {
             deployed.mask(&server.secrets);
+            let deployed = Skimmed::from(deployed);
             let work =
                 async |session: &mut Session<'_>| compare(session, &deployed, Work::Replay(consent), report).await;
-            server.with_session(deployed.catalog.revision.as_deref(), work).await?
+            server.with_session(deployed.revision(), work).await?
         }
     };
     keep_changes_to_shapes(report);
     if !consumers.is_empty() {
-        blame([&deployed.catalog, &catalog], &consumers, report);
+        blame(catalogs.each_ref(), &consumers, report);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::comparison::{Work, changed_calls, compare, compare_baselines};
 use super::diff::{Origins, diff};
-use super::{Baseline, apply_policy, check_policy, impact};
+use super::{Baseline, Skimmed, apply_policy, check_policy, impact};
 use crate::error::{Error, Result};
 use crate::project::{Basis, Project, Server, Servers, Session, files};
 use crate::report::{Acceptance, Finding, Notice, Report, Scope};
@@ -77,7 +77,7 @@ impl<'a> Gate<'a> {
 
     /// Compares the baseline with another one in place of a server.
     pub(crate) async fn run_against(&self, server: Option<&str>, other: &Path, report: &mut Report) -> Result<()> {
-        let old = self.baseline(server, true, report).await?;
+        let old = self.baseline(server, report).await?;
         let new = Baseline::open(self.basis.project, other).await?;
         let first = report.findings.len();
         compare_baselines(&old, &new, report);
@@ -87,15 +87,19 @@ impl<'a> Gate<'a> {
     }
 
     async fn run_server(&self, server: &Server, work: Work<'_>, report: &mut Report) -> Result<()> {
-        let mut baseline = self.baseline(server.name.as_deref(), !self.call_files.is_empty(), report).await?;
+        let name = server.name.as_deref();
+        let mut baseline = match self.call_files.is_empty() && self.basis.other().is_none() {
+            true => Skimmed::open(self.basis.authority(), &self.deciding_path(name, report)).await?,
+            false => self.baseline(name, report).await?.into(),
+        };
         baseline.mask(&server.secrets);
         let server = self.with_deciding_revision(server, report);
         let compare = async |session: &mut Session<'_>| {
             let first = report.findings.len();
-            let live = compare(session, &baseline, work, report).await?;
-            impact::count(self.call_files, [&baseline.catalog, &live], first, report)
+            let catalogs = compare(session, &baseline, work, report).await?;
+            impact::count(self.call_files, catalogs.each_ref(), first, report)
         };
-        server.with_session(baseline.catalog.revision.as_deref(), compare).await
+        server.with_session(baseline.revision(), compare).await
     }
 
     /// A chosen revision excuses a server from the baseline's, so a branch may not choose its own.
@@ -122,14 +126,16 @@ impl<'a> Gate<'a> {
         self.baseline_flag.map_or_else(|| project.baseline_path(server), Path::to_owned)
     }
 
-    /// The baseline that decides. How the branch's differs from the base's goes into the report.
-    async fn baseline(&self, server: Option<&str>, needs_all_tools: bool, report: &mut Report) -> Result<Baseline> {
+    fn deciding_path(&self, server: Option<&str>, report: &mut Report) -> PathBuf {
         let path = self.path_in(self.basis.authority(), server);
         report.places.baselines.insert(server.map(str::to_owned), files::display(&path));
-        let baseline = match needs_all_tools || self.basis.other().is_some() {
-            true => Baseline::open(self.basis.authority(), &path).await?,
-            false => Baseline::open_unread(self.basis.authority(), &path).await?,
-        };
+        path
+    }
+
+    /// The baseline that decides. How the branch's differs from the base's goes into the report.
+    async fn baseline(&self, server: Option<&str>, report: &mut Report) -> Result<Baseline> {
+        let path = self.deciding_path(server, report);
+        let baseline = Baseline::open(self.basis.authority(), &path).await?;
         baseline.ensure_not_empty(&path)?;
         let Some(other) = self.basis.other() else { return Ok(baseline) };
         let other = Baseline::open(other, &self.path_in(other, server)).await.ok();

@@ -18,6 +18,7 @@ mod record;
 pub(crate) mod releases;
 mod reply;
 pub(crate) mod rules;
+mod skimmed;
 mod unread;
 
 pub(crate) use self::baseline::Baseline;
@@ -31,3 +32,4 @@ pub(crate) use self::mock::Mock;
 pub(crate) use self::policy::{accept, apply_policy, check_policy};
 pub(crate) use self::record::{Recorder, Recording, Saved, save_call};
 pub(crate) use self::reply::{expectation, is_error};
+pub(crate) use self::skimmed::Skimmed;

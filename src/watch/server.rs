@@ -12,7 +12,7 @@ use super::incidents::Incidents;
 use super::metrics::Metrics;
 use super::poll::{Current, News, Watcher};
 use super::webhook::Alert;
-use crate::contract::{Baseline, apply_policy, compare};
+use crate::contract::{Skimmed, apply_policy, compare};
 use crate::error::{Error, Result};
 use crate::history::{self, By};
 use crate::project::{Project, Server, Session};
@@ -34,7 +34,7 @@ pub(super) struct Watch<'a> {
     title: String,
     /// As they were last read.
     server: Option<Server>,
-    baseline: Option<Rc<Baseline>>,
+    baseline: Option<Rc<Skimmed>>,
     alerts: Option<Arc<Alerts>>,
     /// As this process has seen them; `None` before the first poll.
     incidents: Option<Incidents>,
@@ -60,7 +60,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Reads the server's entry and its baseline again, since either may have changed.
-    pub(super) async fn prepare(&mut self) -> Result<(Server, Rc<Baseline>)> {
+    pub(super) async fn prepare(&mut self) -> Result<(Server, Rc<Skimmed>)> {
         let (project, flags) = (self.project(), &self.watcher.flags);
         let settings =
             self.name.as_ref().map_or(project.settings.server.as_ref(), |name| project.settings.servers.get(name));
@@ -76,18 +76,17 @@ impl<'a> Watch<'a> {
 
         let path =
             self.watcher.baseline_flag.map_or_else(|| project.baseline_path(self.name.as_deref()), Path::to_owned);
-        let baseline =
-            match Baseline::open_unread(&project, &path).await.and_then(|it| it.ensure_not_empty(&path).map(|()| it)) {
-                Ok(mut baseline) => {
-                    baseline.mask(&server.secrets);
-                    Rc::clone(self.baseline.insert(Rc::new(baseline)))
-                }
-                Err(error) => {
-                    let earlier = self.baseline.clone().ok_or_else(|| error.clone())?;
-                    self.warn(format!("the earlier baseline still holds: {error}"));
-                    earlier
-                }
-            };
+        let baseline = match Skimmed::open(&project, &path).await {
+            Ok(mut baseline) => {
+                baseline.mask(&server.secrets);
+                Rc::clone(self.baseline.insert(Rc::new(baseline)))
+            }
+            Err(error) => {
+                let earlier = self.baseline.clone().ok_or_else(|| error.clone())?;
+                self.warn(format!("the earlier baseline still holds: {error}"));
+                earlier
+            }
+        };
         Ok((server, baseline))
     }
 
@@ -141,7 +140,7 @@ impl<'a> Watch<'a> {
                     self.observe(report, started)
                 }))
             };
-            server.with_session(baseline.catalog.revision.as_deref(), visit).await
+            server.with_session(baseline.revision(), visit).await
         };
         let outcome: Result<_> = visit.await;
         outcome.map_err(|error| first.errors.push(error)).ok().flatten().ok_or(Box::new(first))
@@ -151,7 +150,7 @@ impl<'a> Watch<'a> {
     async fn listen(
         &mut self,
         session: &mut Session<'_>,
-        baseline: &Baseline,
+        baseline: &Skimmed,
         mut report: Report,
         [mut started, next]: [Instant; 2],
     ) -> Verdict {
@@ -176,7 +175,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    async fn compare(&self, session: &mut Session<'_>, baseline: &Baseline) -> Result<Report> {
+    async fn compare(&self, session: &mut Session<'_>, baseline: &Skimmed) -> Result<Report> {
         let mut report = Report::new(Layout::Diff);
         compare(session, baseline, self.watcher.work, &mut report).await?;
         report.findings.iter_mut().for_each(|finding| finding.assign_to_server(self.name.as_ref()));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::http_peer::{HttpPeer, response};
 use crate::support::registry::{baseline, trace};
-use crate::support::{BASELINE, Sandbox, read_only, script, text, tool};
+use crate::support::{BASELINE, Sandbox, costly_tool, read_only, script, text, tool};
 
 /// It takes no room on the disk.
 fn write_zeros(sandbox: &Sandbox, name: &str, mebibytes: u64) {
@@ -115,13 +115,7 @@ fn a_schema_past_a_limit_is_undecided_and_never_safe() {
 fn a_search_that_would_never_end_is_undecided() {
     let sandbox = Sandbox::new();
     for (name, leaf) in [(BASELINE, "number"), ("new.json", "integer")] {
-        let level = |n: usize| {
-            let next = json!({"$ref": format!("#/$defs/d{}", n + 1)});
-            (format!("d{n}"), json!({"type": "object", "properties": {"a": next, "b": next}, "required": ["a", "b"]}))
-        };
-        let mut listing = tool("t", json!({"p": {"$ref": "#/$defs/d0"}}));
-        listing["inputSchema"]["$defs"] = (0..40).map(level).chain([("d40".into(), json!({ "type": leaf }))]).collect();
-        sandbox.write(name, baseline(json!([listing])));
+        sandbox.write(name, baseline(json!([costly_tool("t", leaf)])));
     }
     sandbox.run_capped("diff --against new.json").exits(1).prints("undecided");
 }

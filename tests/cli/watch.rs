@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::http_peer::{HttpPeer, events, response};
 use crate::support::registry::baseline;
-use crate::support::{BASELINE, OUTPUT, Sandbox, read_only, replying, text, tool, wait_until};
+use crate::support::{BASELINE, OUTPUT, Sandbox, costly_tool, read_only, replying, text, tool, wait_until};
 
 fn hook() -> HttpPeer {
     HttpPeer::start(|_, _, _| Some(response(200, "", "")))
@@ -108,6 +108,26 @@ fn a_stuck_server_delays_no_other_and_metrics_follow() {
     let id = hook.received("POST")[0].body["non_breaking_changes"][0]["id"].clone();
     sandbox.run(&format!("accept {id} --reason fine")).exits(0);
     wait_until("the drift ends", || alerts(&hook) == ["drift_began", "drift_ended"]);
+}
+
+#[test]
+fn a_change_that_is_costly_to_compare_delays_no_other_server() {
+    let sandbox = Sandbox::changed(described("a"), described("a"), "--no-prompt");
+    let tools = |leaf| (0..15).map(|number| costly_tool(&format!("t{number}"), leaf)).collect::<Value>();
+    sandbox.write("old.json", baseline(tools("number")));
+    sandbox.write("new.json", json!({"tools": tools("integer"), "capabilities": {"tools": {}}}).to_string());
+    sandbox.write("new.json.log", "");
+    let server = |name, script, baseline| {
+        format!("[servers.{name}]\ncommand = 'scripted-server {script}'\nbaseline = '{baseline}'\n")
+    };
+    sandbox
+        .write("trapline.toml", server("costly", "new.json", "old.json") + &server("plain", "server.json", BASELINE));
+    let _watch = sandbox.start("watch --interval 50ms");
+    wait_until("the costly one is listed", || sandbox.read("new.json.log").contains("tools/list"));
+    sandbox.write("next.json", described("b").to_string());
+    std::fs::rename(sandbox.path("next.json"), sandbox.path("server.json")).unwrap();
+    wait_for(&sandbox, "plain has drifted", 1);
+    assert!(!sandbox.read(OUTPUT).contains("costly"));
 }
 
 #[test]

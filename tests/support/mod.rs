@@ -264,6 +264,17 @@ pub(crate) fn tool(name: &str, properties: Value) -> Value {
     json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
 }
 
+/// Its definitions double at each level, so a change to `leaf` takes the search to its limit.
+pub(crate) fn costly_tool(name: &str, leaf: &str) -> Value {
+    let level = |n: usize| {
+        let next = json!({"$ref": format!("#/$defs/d{}", n + 1)});
+        (format!("d{n}"), json!({"type": "object", "properties": {"a": next, "b": next}, "required": ["a", "b"]}))
+    };
+    let mut listing = tool(name, json!({"p": {"$ref": "#/$defs/d0"}}));
+    listing["inputSchema"]["$defs"] = (0..40).map(level).chain([("d40".into(), json!({ "type": leaf }))]).collect();
+    listing
+}
+
 pub(crate) fn read_only(mut tool: Value) -> Value {
     tool["annotations"] = json!({"readOnlyHint": true});
     tool

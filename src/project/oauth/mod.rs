@@ -14,7 +14,6 @@ use rmcp::transport::auth::{
     OAuthClientConfig, WWWAuthenticateParams,
 };
 use tokio::runtime::Handle;
-use tokio::task::spawn_blocking;
 use trapline_mcp::{Renewal, Tokens};
 use url::Url;
 
@@ -145,7 +144,7 @@ impl OAuth {
         authority.manager.configure_client_credentials(&credentials).map_err(failed)?;
         // This future of `rmcp` is not `Send`, so it gets a thread to itself.
         let exchange = move || Handle::current().block_on(authority.manager.exchange_client_credentials(&credentials));
-        let exchange = spawn_blocking(exchange).await.map_err(|cause| Error::new(cause.to_string()))?;
+        let exchange = crate::cores::aside(exchange).await?;
         exchange.map_err(|cause| {
             failed(cause).next("check that the issuer is up, and the client's id and its secret or key")
         })?;

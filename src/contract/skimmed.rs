@@ -1,0 +1,67 @@
+//! A baseline that serves only to be compared with a server, so that its tools can be left as text.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::exchange::Exchange;
+use super::unread::{Unread, compact};
+use super::{Baseline, Catalog};
+use crate::error::Result;
+use crate::project::{Project, Secrets, Session, is_in_registry};
+
+pub(crate) struct Skimmed {
+    /// Its catalog has no tools if they are `unread`.
+    baseline: Baseline,
+    unread: Option<Arc<Unread>>,
+}
+
+impl From<Baseline> for Skimmed {
+    fn from(baseline: Baseline) -> Self {
+        Self { baseline, unread: None }
+    }
+}
+
+impl Skimmed {
+    /// Refuses an empty one, which any server would pass.
+    pub(crate) async fn open(project: &Project, path: &Path) -> Result<Self> {
+        let text = if is_in_registry(path) { None } else { project.source.read(path)? };
+        match text.and_then(|text| Baseline::parse_all_but_tools(compact(&text))) {
+            Some((baseline, unread)) if unread.len() > 0 => Ok(Self { baseline, unread: Some(Arc::new(unread)) }),
+            _ => {
+                let baseline = Baseline::open(project, path).await?;
+                baseline.ensure_not_empty(path).map(|()| baseline.into())
+            }
+        }
+    }
+
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
+        self.baseline.mask(secrets);
+    }
+
+    pub(crate) fn revision(&self) -> Option<&str> {
+        self.baseline.catalog.revision.as_deref()
+    }
+
+    pub(super) fn exchanges(&self) -> &[Exchange] {
+        &self.baseline.exchanges
+    }
+
+    pub(super) fn is_foreign(&self) -> bool {
+        self.baseline.is_foreign
+    }
+
+    /// The recorded catalog and the server's tools. An unread tool that is neither changed nor `wanted` is in neither.
+    pub(super) async fn beside(
+        &self,
+        session: &mut Session<'_>,
+        wanted: &HashSet<&str>,
+    ) -> Result<(Catalog, Vec<Value>)> {
+        let recorded = self.baseline.catalog.clone();
+        let Some(unread) = &self.unread else { return Ok((recorded, Catalog::observe_tools(session).await?)) };
+        let [old, new] = unread.observe(session, wanted).await?;
+        Ok((Catalog { tools: old, ..recorded }, new))
+    }
+}
