@@ -33,8 +33,11 @@ pub(crate) fn changed_files(project: &Project, snapshot: &Snapshot) -> Vec<Strin
             git::lines(&project.root, &["diff", "--name-only", "--relative", "--no-renames", &commit, "--"]).ok()?;
         Some([changed, git::lines(&project.root, &["ls-files", "--others", "--exclude-standard"]).ok()?].concat())
     };
-    let candidates =
-        is_hash.then(by_git).flatten().or_else(|| since.map(|_| discover::files(&project.root))).unwrap_or_default();
+    let candidates = is_hash
+        .then(by_git)
+        .flatten()
+        .or_else(|| since.and_then(|_| discover::files(&project.root).ok()))
+        .unwrap_or_default();
     let is_newer =
         |file: &String| since.zip(modified(&project.root.join(file))).is_none_or(|(since, time)| time >= since);
     let is_generated = |file: &String| {
@@ -58,7 +61,7 @@ pub(super) fn explain(project: &Project, snapshot: &Snapshot, findings: &mut [Fi
     }
     let changed = changed_files(project, snapshot);
     let declared = if broken.iter().any(|finding| finding.origin != Origin::Tests) {
-        discover::in_source(&project.root).routes
+        discover::in_source(&project.root, &discover::files(&project.root).unwrap_or_default()).routes
     } else {
         Vec::new()
     };

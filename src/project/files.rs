@@ -116,7 +116,7 @@ pub(crate) fn safe_name(text: &str) -> String {
 }
 
 /// The files and folders under `root`, in order, less those that are ignored, installed or built.
-pub(crate) fn walk(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+pub(crate) fn walk(root: &Path) -> Result<Vec<ignore::DirEntry>> {
     const MAX_ENTRIES: usize = 200_000;
     const GENERATED: [&str; 9] =
         [".git", "node_modules", ".next", "__pycache__", "site-packages", ".venv", "venv", ".trapline", ".tox"];
@@ -129,7 +129,12 @@ pub(crate) fn walk(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<
     let is_in_git = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = ignore::WalkBuilder::new(root);
     walk.hidden(false).parents(is_in_git).require_git(is_in_git).filter_entry(is_kept).sort_by_file_name(Ord::cmp);
-    walk.build().flatten().take(MAX_ENTRIES)
+    let entries: Vec<_> = walk.build().flatten().take(MAX_ENTRIES + 1).collect();
+    if entries.len() > MAX_ENTRIES {
+        return Err(Error::new(format!("{} is over the limit of {MAX_ENTRIES} files and folders", root.display()))
+            .next("list large folders in .gitignore, or work in a folder further down"));
+    }
+    Ok(entries)
 }
 
 /// A path as the user would type it here.

@@ -103,3 +103,22 @@ impl Drop for Conversation {
         self.1.send(self.0, Note::End);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_backlog_one_mark_stands_for_what_is_left_out() {
+        let (sender, received) = channel();
+        let backlog = Arc::new(AtomicUsize::new(MAX_BACKLOG_BYTES + 1));
+        let notes = Notes { sender, backlog, is_overflowing: Arc::default(), warn: Arc::new(|_| {}) };
+        let conversation = Conversation(0, notes.clone());
+        conversation.client_said(b"lost");
+        conversation.server_said(b"lost");
+        notes.backlog.store(0, Ordering::Relaxed);
+        conversation.client_said(b"kept");
+        let sent: Vec<_> = received.try_iter().map(|(_, note)| note).collect();
+        assert!(matches!(&sent[..], [Note::Dropped, Note::Client(bytes)] if bytes == b"kept"));
+    }
+}

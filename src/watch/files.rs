@@ -104,9 +104,9 @@ impl Files {
             .programs
             .iter()
             .filter(|path| path.extension().is_some_and(|ending| ending.as_encoded_bytes().ends_with(b"js")));
-        let built =
-            scripts.filter_map(|script| script.parent().filter(|folder| *folder != self.root)).flat_map(files::walk);
-        for path in files::walk(&self.root).chain(built).map(ignore::DirEntry::into_path).chain(outside) {
+        let built = scripts.filter_map(|script| script.parent().filter(|folder| *folder != self.root));
+        let walked: Vec<_> = [&*self.root].into_iter().chain(built).map(files::walk).collect::<Result<_>>()?;
+        for path in walked.into_iter().flatten().map(ignore::DirEntry::into_path).chain(outside) {
             let is_report =
                 |report: &glob::Pattern| path.strip_prefix(&self.root).is_ok_and(|own| report.matches_path(own));
             match path.metadata() {

@@ -153,3 +153,15 @@ fn a_listener_refuses_a_huge_body() {
     stream.read_exact(&mut status).unwrap();
     assert_eq!(&status[9..], b"413");
 }
+
+#[test]
+#[ignore = "slow; scripts/test-real --full runs it"]
+fn a_project_with_too_many_files_is_refused_and_not_read_in_part() {
+    let sandbox = Sandbox::with_server(json!({}));
+    (0..200_000).for_each(|number| sandbox.write(&format!("many/{}/{number}", number % 500), ""));
+    for command in ["init --dry-run", "watch"] {
+        sandbox.run_capped(command).exits(2).logs("over the limit of 200000 files");
+    }
+    sandbox.write(".gitignore", "many");
+    sandbox.run_capped("init --dry-run").exits(0);
+}

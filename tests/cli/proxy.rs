@@ -150,6 +150,29 @@ fn a_listener_is_on_loopback_and_refuses_other_hosts_and_origins() {
 }
 
 #[test]
+fn past_the_limit_on_processes_the_oldest_session_ends() {
+    let sandbox = Sandbox::with_server(json!({}));
+    let (_proxy, url) = sandbox.listen("proxy --calls calls.jsonl");
+    let post = |method: &str, headers: &str| {
+        let (mut stream, mut answer) = (TcpStream::connect(url.split('/').nth(2).unwrap()).unwrap(), String::new());
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method}).to_string();
+        write!(
+            stream,
+            "POST /mcp HTTP/1.0\r\nHost: localhost\r\n{headers}Content-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        answer
+    };
+    let open = |_| {
+        post("initialize", "").split_inclusive('\n').find(|it| it.starts_with("mcp-session-id")).unwrap().to_owned()
+    };
+    let sessions: Vec<_> = (0..33).map(open).collect();
+    assert_eq!([0, 1, 32].map(|index| post("tools/list", &sessions[index])[9..12].to_owned()), ["404", "200", "200"]);
+}
+
+#[test]
 fn a_crash_behind_a_listener_reaches_the_client_as_an_error() {
     let sandbox = Sandbox::with_server(script("tools/call", json!([[{"exit": 3}]])));
     let (_proxy, url) = sandbox.listen("proxy --calls calls.jsonl");

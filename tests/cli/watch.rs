@@ -74,6 +74,19 @@ fn an_alert_is_kept_until_it_is_taken_and_stays_text_in_slack() {
 }
 
 #[test]
+fn past_a_hundred_unsent_alerts_an_old_one_goes_with_a_warning() {
+    let (sandbox, hook) = (Sandbox::changed(described("a"), described("b"), "--no-prompt"), hook());
+    let unsent: Value = (0..100).map(|id| json!({"id": id.to_string(), "body": {"alert": {"event": "old"}}})).collect();
+    sandbox.write(
+        "trapline.toml",
+        format!("[servers.s]\ncommand = 'scripted-server server.json'\nbaseline = '{BASELINE}'"),
+    );
+    sandbox.write(".trapline/watch/s.json", json!({"formatVersion": 1, "unsent": unsent}).to_string());
+    sandbox.run(&format!("watch --once --webhook {}", hook.url)).exits(1).logs("an old one is dropped");
+    assert_eq!(alerts(&hook), [vec!["old"; 99], vec!["drift_began"]].concat());
+}
+
+#[test]
 fn recorded_calls_are_made_only_when_asked_for_and_new_values_are_no_drift() {
     let sandbox = Sandbox::changed(replying(text(json!({"n": 1}))), replying(text(json!({"n": 2}))), "--call t={}");
     sandbox.run("watch --once --replay").exits(0);

@@ -1,5 +1,5 @@
-//! Each kind of write, cut short or raced. A limit on the size of files stands in for a full disk. Unless its signal
-//! is ignored it also kills the process, in the middle of the write.
+//! Each kind of write, cut short or raced. A limit on the size of files makes a write fail half-way, or, unless its
+//! signal is ignored, kills the process there.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,8 +16,8 @@ fn files(sandbox: &Sandbox) -> BTreeMap<PathBuf, Vec<u8>> {
     paths.filter_map(|path| Some((path.clone(), std::fs::read(path).ok()?))).collect()
 }
 
-#[test]
-fn a_write_that_is_cut_short_leaves_the_old_file_whole() {
+/// `cut_short` gets a project, and the command that would replace one of its files.
+fn each_kind_of_write_leaves_the_old_file_whole(cut_short: impl Fn(&Sandbox, &str)) {
     let padding = "a long name ".repeat(100);
     let suite = format!(
         "Test: a\n Call tool \"fetch\" with:\n  id: \"1\"\n Expect \"structuredContent\" matches snapshot \"{padding}\""
@@ -56,21 +56,42 @@ fn a_write_that_is_cut_short_leaves_the_old_file_whole() {
             sandbox.run(&format!("registry publish s@{version} -b {version}.json")).exits(0);
         }
         sandbox.run(&first).exits(0);
-        let (old, before) = (sandbox.read(file), files(&sandbox));
+        let old = sandbox.read(file);
 
-        sandbox.run_within("trap '' XFSZ; ulimit -f 1", &second).exits(2).logs("too large");
-        let names = |files: BTreeMap<PathBuf, _>| files.into_keys().collect::<Vec<_>>();
-        assert_eq!((sandbox.read(file), names(files(&sandbox))), (old.clone(), names(before)), "{second}");
-        assert_eq!(
-            (sandbox.run_within("ulimit -f 1", &second).code, sandbox.read(file)),
-            (None, old.clone()),
-            "{second}"
-        );
+        cut_short(&sandbox, &second);
+        assert_eq!(sandbox.read(file), old, "{second}");
         sandbox.run("registry pull t@2 -o x.json").exits(2);
 
         sandbox.run(&second).exits(0);
         assert_ne!(sandbox.read(file), old, "{second}");
     }
+}
+
+#[test]
+fn a_write_that_fails_or_is_killed_half_way_leaves_the_old_file_whole() {
+    each_kind_of_write_leaves_the_old_file_whole(|sandbox, command| {
+        let before = files(sandbox);
+        sandbox.run_within("trap '' XFSZ; ulimit -f 1", command).exits(2).logs("too large");
+        assert!(files(sandbox).keys().eq(before.keys()), "{command}");
+        assert_eq!(sandbox.run_within("ulimit -f 1", command).code, None, "{command}");
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs user namespaces; scripts/test-real --full runs it"]
+fn a_write_to_a_full_disk_leaves_the_old_file_whole() {
+    // The shell stays in the folder under the mount, so `.` is the project and `$PWD` its copy on a small disk.
+    const ON_A_FULL_DISK: &str = r#"mount -t tmpfs -o size=1m tmpfs "$PWD" && cp -a . "$PWD" || exit 99
+        cat /dev/zero >"$PWD/filler" 2>/dev/null
+        (cd "$PWD" && exec trapline "$@")
+        code=$?
+        rm "$PWD/filler" && find . -mindepth 1 -delete && cp -a "$PWD/." . && exit $code"#;
+    each_kind_of_write_leaves_the_old_file_whole(|sandbox, command| {
+        let mut shell =
+            sandbox.command("unshare", &format!("--map-root-user --mount sh -c '{ON_A_FULL_DISK}' sh {command}"));
+        Run::of(shell.spawn().unwrap()).exits(2).logs("No space left");
+    });
 }
 
 #[test]

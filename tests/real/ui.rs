@@ -26,7 +26,10 @@ fn a_tool_of_the_official_server_is_found_called_and_saved_without_a_project() {
 fn a_break_in_the_sample_server_is_seen_and_accepted() {
     let sandbox = Sandbox::new();
     sandbox.write("flags", "");
-    sandbox.write("trapline.toml", "[server]\ncommand = 'trapline demo serve $(cat flags)'\n");
+    sandbox.write(
+        "trapline.toml",
+        "[server]\ncommand = 'while [ -e hold ]; do sleep 0.05; done; trapline demo serve $(cat flags)'\n",
+    );
     travel(&sandbox, "", "sample");
     sandbox.run("diff").exits(0).prints("accepted: Announced in 2.0");
 }

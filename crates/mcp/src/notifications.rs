@@ -134,3 +134,19 @@ impl Client {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_either_limit_the_oldest_notifications_go() {
+        let mut unread = Unread::default();
+        (0..=limits::NOTIFICATIONS).for_each(|number| unread.push("small".into(), number.into()));
+        assert_eq!(unread.take("small"), Some(json!(1)));
+        for name in ["a", "b"] {
+            unread.push(name.repeat(limits::MESSAGE_BYTES / 2), Value::Null);
+        }
+        assert!(unread.kept.len() == 1 && unread.kept[0].0.starts_with('b'));
+    }
+}

@@ -172,4 +172,17 @@ mod tests {
         assert_eq!((next.forms.len(), &*next.summary), (0, "object"));
         assert_eq!(shape.forms.iter().map(|form| &form.label).collect::<Vec<_>>(), [r#"kind = "a""#, r#"kind = "b""#]);
     }
+
+    #[test]
+    fn a_deep_or_wide_tree_is_cut_at_one_depth() {
+        fn depths(field: &Field) -> (usize, usize) {
+            let members = field.forms.iter().flat_map(|form| &form.members).map(depths);
+            members.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).map_or((0, 0), |(least, most)| (least + 1, most + 1))
+        }
+        let of = |names: &[&str], levels| {
+            let level = |inner: Value, _| json!({"type": "object", "properties": names.iter().map(|&name| (name, inner.clone())).collect::<Value>()});
+            depths(&Schema::parse(&(0..levels).fold(json!({"type": "string"}), level)).unwrap().tree())
+        };
+        assert_eq!([of(&["a"], 20), of(&["a", "b", "c"], 7)], [(8, 8), (6, 6)]);
+    }
 }

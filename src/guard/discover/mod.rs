@@ -51,9 +51,10 @@ pub(crate) struct Found {
 }
 
 /// The project's files, less those that are ignored, installed or built.
-pub(super) fn files(root: &Path) -> Vec<String> {
-    let files = crate::project::files::walk(root).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))).collect()
+pub(super) fn files(root: &Path) -> Result<Vec<String>> {
+    let entries = crate::project::files::walk(root)?;
+    let files = entries.iter().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    Ok(files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))).collect())
 }
 
 /// Whether a file is part of the program, as opposed to its tests or examples.
@@ -75,7 +76,8 @@ fn is_source(file: &str) -> bool {
 
 /// `openapi` names a file to take the routes from. Without it, one is used only if the source shows none.
 pub(crate) fn project(root: &Path, openapi: Option<&Path>) -> Result<(Stack, Vec<Route>)> {
-    let (files, mut found) = (files(root), in_source(root));
+    let files = files(root)?;
+    let mut found = in_source(root, &files);
     let described = files
         .iter()
         .filter(|file| openapi::is_named_like_one(file) && found.routes.is_empty())
@@ -86,10 +88,9 @@ pub(crate) fn project(root: &Path, openapi: Option<&Path>) -> Result<(Stack, Vec
     Ok((stack::detect(root, &files, &found), found.routes))
 }
 
-pub(super) fn in_source(root: &Path) -> Found {
+pub(super) fn in_source(root: &Path, files: &[String]) -> Found {
     std::thread::scope(|scope| {
-        let worker =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || interpret(root, &files(root)));
+        let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || interpret(root, files));
         worker.ok().and_then(|worker| worker.join().ok()).unwrap_or_default()
     })
 }

@@ -152,6 +152,19 @@ fn source_that_is_broken_deep_or_circular_stops_nothing() {
 }
 
 #[test]
+fn a_bundle_is_left_unread_and_routers_that_double_end() {
+    let app = "const express = require('express'); const app = express(); app.get('/ok', h);";
+    finds(&[("a.js", app), ("bundle.js", &(app.replace("ok", "bundled") + &" ".repeat(1 << 20)))], &["GET /ok"]);
+
+    let level =
+        |n: usize| format!("const r{} = express.Router(); r{0}.use('/a', r{n}); r{0}.use('/b', r{n});\n", n + 1);
+    let levels: String = (0..40).map(level).collect();
+    let doubling = format!("{app} const r0 = express.Router(); r0.get('/', h);\n{levels}app.use(r40)");
+    let routes = found(&[("a.js", &doubling)])["routes"].as_array().unwrap().len();
+    assert!((5_000..=20_000).contains(&routes), "{routes}");
+}
+
+#[test]
 fn the_stack_is_detected() {
     let package =
         json!({"scripts": {"test": "vitest", "dev": "next dev -p 3100"}, "dependencies": {"next": "15"}}).to_string();

@@ -43,6 +43,13 @@ fn a_field_that_is_removed_retyped_or_added_is_critical() {
 }
 
 #[test]
+fn a_shape_is_compared_down_to_its_limit_and_a_deeper_one_is_still_stored() {
+    let nested = |levels, leaf: Value| (0..levels).fold(leaf, |inner, _| json!({ "a": inner }));
+    let changes = |levels| judged(nested(levels, json!(1)), nested(levels, json!("one")), "").len();
+    assert_eq!([48, 49, 110].map(changes), [1, 0, 0]);
+}
+
+#[test]
 fn a_loss_past_the_first_element_is_seen() {
     let old = json!({"items": [{"kind": "a"}, {"kind": "b", "size": 1}]});
     let new = json!({"items": [{"kind": "a"}, {"kind": "b", "size": "1"}]});

@@ -62,7 +62,10 @@ const journeys = {
     fs.writeFileSync('flags', '--modified');
     await click(page, 'Overview', 'link');
     await page.waitForLoadState();
+    fs.writeFileSync('hold', '');
     await click(page, 'Check now');
+    await see(page, 'Comparing the contract…');
+    fs.rmSync('hold');
     await see(page, 'The call now fails');
     await click(page, 'Overview', 'link');
     await see(page, 'broken');

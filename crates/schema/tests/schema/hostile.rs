@@ -1,7 +1,7 @@
 //! Schemas built to make a comparison run for ever. Each must end, and never in a false "safe".
 
 use serde_json::{Map, Value, json};
-use trapline_schema::{Proof, Schema, Side};
+use trapline_schema::{Proof, Sampler, Schema, Side};
 
 use crate::{changes, summary};
 
@@ -71,4 +71,21 @@ fn definitions_that_double_at_each_level_end() {
     };
     let found = proofs(&nested("number"), &nested("integer"));
     assert!(!found.is_empty() && found.iter().all(|proof| *proof == Proof::Undecided));
+}
+
+#[test]
+fn a_sample_of_a_deep_wide_or_long_schema_stays_small() {
+    let parse = |schema: Value| Schema::parse(&schema).unwrap();
+    let fullest = |schema| Sampler::new(&parse(schema), Side::Input).fullest().unwrap();
+    let deep = (0..20).fold(json!({}), |inner, _| json!({"type": "object", "properties": {"a": inner}}));
+    assert_eq!(fullest(deep), json!({"a": {"a": {"a": {"a": {}}}}}));
+    let wide: Value = (0..500).map(|number| (format!("p{number}"), json!({"type": "null"}))).collect();
+    assert!((140..150).contains(&fullest(json!({ "properties": wide })).as_object().unwrap().len()));
+
+    let longest = |limit: u64| {
+        let schema = parse(with_p(json!({"type": "string", "maxLength": limit}), Map::new()));
+        let edges = Sampler::new(&schema, Side::Input).edges();
+        edges.iter().filter_map(|edge| edge.value["p"].as_str().map(str::len)).max().unwrap_or(0)
+    };
+    assert!(longest(1_000) == 1_001 && longest(1_000_000) < 100);
 }
