@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::contract::{Baseline, Gate, Recorder, Work};
 use crate::error::{Error, Result};
 use crate::guard::{self, AppFlags, Guard, Log};
+use crate::project::settings::ServerSettings;
 use crate::project::{Basis, Consent, Project, ServerFlags, Source, files, is_in_registry};
 use crate::report::text::counted;
 use crate::report::{Layout, Notice, Report, Scope, TestTotals};
@@ -52,8 +53,7 @@ pub(crate) struct RouteTotals {
 }
 
 pub(crate) fn has_servers(project: &Project) -> bool {
-    !project.settings.servers.is_empty()
-        || project.settings.server.as_ref().is_some_and(|server| server.command.is_some() || server.url.is_some())
+    !project.settings.servers.is_empty() || project.settings.server.as_ref().is_some_and(ServerSettings::has_address)
 }
 
 fn nothing_to(verb: &str) -> Error {

@@ -48,7 +48,7 @@ pub(crate) async fn examine(project: Result<Project>, flags: &ServerFlags) -> Ve
     let has_servers = project.settings.server.is_some() || !project.settings.servers.is_empty();
     match project.servers(flags) {
         Ok(servers) => {
-            all.extend(servers.unready.into_iter().map(|(name, error)| checkup("Server", Err(error.within(name)))));
+            all.extend(servers.unready.iter().map(|server| checkup("Server", Err(server.named_error()))));
             for server in servers.ready {
                 let tools = server.with_session(None, async |session| Catalog::observe_tools(session).await).await;
                 all.push(checkup(

@@ -98,7 +98,7 @@ impl Status {
                 () => "ready",
             },
             settings: project.settings_files().iter().map(|path| files::display(path)).collect(),
-            changed_files: snapshot.map_or(Vec::new(), |snapshot| changes::changed_files(project, &snapshot)),
+            changed_files: snapshot.map_or(Ok(Vec::new()), |snapshot| changes::changed_files(project, &snapshot))?,
             hook: match Hook::find(project).and_then(|hook| hook.state()) {
                 Ok(State::Installed) => "installed",
                 Ok(State::Stale(_)) => "stale",

@@ -44,10 +44,7 @@ pub(crate) async fn compare(
     let (live, warnings) = Catalog::observe_beside(tools, session, Some(&old)).await?;
     warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
     let first = report.findings.len();
-    // Only a changed tool can be costly.
-    let is_quick = old.tools == live.tools;
-    let find = move || (diff(&old, &live, origins), old, live);
-    let (findings, old, live) = if is_quick { find() } else { crate::cores::aside(find).await? };
+    let (findings, [old, live]) = diff_aside([old, live], origins).await?;
     report.findings.extend(findings);
     match work {
         Work::Nothing => {}
@@ -65,8 +62,16 @@ pub(crate) async fn compare(
     Ok([old, live])
 }
 
+/// Gives the catalogs back.
+async fn diff_aside([old, new]: [Catalog; 2], origins: Origins) -> Result<(Vec<Finding>, [Catalog; 2])> {
+    // Only a changed tool can be costly.
+    let is_quick = old.tools == new.tools;
+    let find = move || (diff(&old, &new, origins), [old, new]);
+    if is_quick { Ok(find()) } else { crate::cores::aside(find).await }
+}
+
 /// Their catalogs alone.
-pub(crate) fn compare_baselines(old: &Baseline, new: &Baseline, report: &mut Report) {
+pub(crate) async fn compare_baselines(old: &Baseline, new: &Baseline, report: &mut Report) -> Result<()> {
     for (list, kind) in LISTS {
         if new.catalog.entries(list).is_none() && old.catalog.entries(list).is_some_and(|entries| !entries.is_empty()) {
             let kind = kind.noun().to_lowercase();
@@ -76,7 +81,13 @@ pub(crate) fn compare_baselines(old: &Baseline, new: &Baseline, report: &mut Rep
             );
         }
     }
-    report.findings.extend(diff(&old.catalog, &new.catalog, Origins::Independent));
+    report.findings.extend(changed_entries(old, new).await?);
+    Ok(())
+}
+
+/// How the catalog of one baseline differs in another.
+pub(super) async fn changed_entries(old: &Baseline, new: &Baseline) -> Result<Vec<Finding>> {
+    Ok(diff_aside([old.catalog.clone(), new.catalog.clone()], Origins::Independent).await?.0)
 }
 
 /// How the calls of one baseline differ in another.

@@ -33,7 +33,7 @@ pub(crate) async fn judge(
     });
     let catalogs = match candidate {
         Candidate::Recorded(baseline) => {
-            compare_baselines(&deployed, baseline, report);
+            compare_baselines(&deployed, baseline, report).await?;
             report.findings.extend(changed_calls(&deployed, baseline));
             note_gaps(&deployed, baseline, report);
             [deployed.catalog, baseline.catalog.clone()]

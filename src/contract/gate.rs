@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::comparison::{Work, changed_calls, compare, compare_baselines};
-use super::diff::{Origins, diff};
+use super::comparison::{Work, changed_calls, changed_entries, compare, compare_baselines};
 use super::{Baseline, Skimmed, apply_policy, check_policy, impact};
 use crate::error::{Error, Result};
 use crate::project::{Basis, Project, Server, Servers, Session, files};
@@ -47,9 +46,9 @@ impl<'a> Gate<'a> {
                 Error::new("one baseline was given for several servers").next("choose its server with --server")
             );
         }
-        for (name, error) in &servers.unready {
-            report.errors.push(error.clone().within(name));
-            report.close_part(Scope::Server(Some(name.clone())), name.clone(), report.errors.len() - 1);
+        for server in &servers.unready {
+            report.errors.push(server.named_error());
+            report.close_part(Scope::Server(server.name.clone()), server.title(), report.errors.len() - 1);
         }
         for server in &servers.ready {
             let first = report.findings.len();
@@ -60,19 +59,26 @@ impl<'a> Gate<'a> {
             report.close_part(Scope::Server(server.name.clone()), server.title(), known_errors);
             report.findings[first..].iter_mut().for_each(|finding| finding.assign_to_server(server.name.as_ref()));
         }
-        let dropped = self
-            .basis
-            .authority()
-            .settings
-            .servers
-            .keys()
-            .filter(|name| is_whole_project && !self.basis.project.settings.servers.contains_key(*name));
-        report.errors.extend(dropped.map(|name| {
-            Error::new(format!("this branch takes the server '{name}' out of the settings"))
-                .next("if that is meant, pass --approve-baseline")
-        }));
+        if is_whole_project {
+            self.note_missing_servers(servers, report);
+        }
         self.finish(is_whole_project || self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
+    }
+
+    fn note_missing_servers(&self, servers: &Servers, report: &mut Report) {
+        let (deciding, ours) = (&self.basis.authority().settings, &self.basis.project.settings);
+        let lacks_unnamed = servers.names().all(Option::is_some);
+        let unnamed = deciding.server.iter().filter(|server| lacks_unnamed && server.has_address());
+        let named = deciding.servers.keys().filter(|name| !ours.servers.contains_key(*name));
+        for server in unnamed.map(|_| "[server]".to_owned()).chain(named.map(|name| format!("the server '{name}'"))) {
+            let dropped = Error::new(format!("this branch takes {server} out of the settings"));
+            report.errors.push(dropped.next("if that is meant, pass --approve-baseline"));
+        }
+        if let Some(path) = self.basis.project.unclaimed_baseline().filter(|_| lacks_unnamed) {
+            let path = files::display(&path);
+            report.notice(Notice::LEFT_OUT, format!("{path} is not checked, since the settings have no [server]"));
+        }
     }
 
     /// Compares the baseline with another one in place of a server.
@@ -80,7 +86,7 @@ impl<'a> Gate<'a> {
         let old = self.baseline(server, report).await?;
         let new = Baseline::open(self.basis.project, other).await?;
         let first = report.findings.len();
-        compare_baselines(&old, &new, report);
+        compare_baselines(&old, &new, report).await?;
         impact::count(self.call_files, [&old.catalog, &new.catalog], first, report)?;
         self.finish(self.basis.project.settings.servers.len() <= 1, report);
         Ok(())
@@ -144,9 +150,8 @@ impl<'a> Gate<'a> {
         }
         if let Some(at_base) = other.filter(|_| self.basis.is_approved) {
             let accepted = Some(Acceptance::approved());
-            let changes = diff(&at_base.catalog, &baseline.catalog, Origins::Independent)
-                .into_iter()
-                .chain(changed_calls(&at_base, &baseline));
+            let changes =
+                changed_entries(&at_base, &baseline).await?.into_iter().chain(changed_calls(&at_base, &baseline));
             report.findings.extend(changes.map(|change| Finding { accepted: accepted.clone(), ..change }));
         }
         Ok(baseline)

@@ -71,7 +71,7 @@ async fn small_bump(
     // A pre-release promises nothing, so it is nothing to keep to.
     let earlier = numbered.filter(|(old, _)| old.pre.is_empty() && *old < new).max_by(|a, b| a.0.cmp(&b.0));
     let Some((old, earlier)) = earlier else { return Ok(None) };
-    let needed = changes(&Baseline::pull(registry, server, earlier).await?, baseline).suggested_bump();
+    let needed = changes(&Baseline::pull(registry, server, earlier).await?, baseline).await?.suggested_bump();
     let since = &earlier.version;
     Ok((!allows(&old, &new, needed)).then(|| {
         format!("the changes since {since} call for a {needed} version, which {at} is not; trapline registry history {server} lists them")
@@ -89,10 +89,10 @@ fn allows(old: &Number, new: &Number, bump: &str) -> bool {
     old[..places.min(3)] != new[..places.min(3)]
 }
 
-pub(crate) fn changes(old: &Baseline, new: &Baseline) -> Report {
+pub(crate) async fn changes(old: &Baseline, new: &Baseline) -> Result<Report> {
     let mut report = Report::new(Layout::Diff);
-    compare_baselines(old, new, &mut report);
-    report
+    compare_baselines(old, new, &mut report).await?;
+    Ok(report)
 }
 
 /// The latest `count` versions, newest first.
@@ -101,7 +101,10 @@ pub(crate) async fn history(registry: &Registry, server: &Name, count: usize) ->
     let (mut releases, mut previous) = (Vec::new(), None);
     for version in &versions[versions.len().saturating_sub(count.saturating_add(1))..] {
         let baseline = Baseline::pull(registry, server, version).await?;
-        let changes = previous.as_ref().map(|previous| changes(previous, &baseline));
+        let changes = match &previous {
+            Some(previous) => Some(changes(previous, &baseline).await?),
+            None => None,
+        };
         releases.push(Release { version: version.clone(), holds: baseline.in_words(), changes });
         previous = Some(baseline);
     }

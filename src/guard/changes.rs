@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::discover;
 use super::snapshot::Snapshot;
+use crate::error::Result;
 use crate::project::{Project, Source, git};
 use crate::report::{Finding, GuardSummary, Location, Origin};
 
@@ -21,7 +22,7 @@ pub(super) fn mark(project: &Project, commit: &str) {
 }
 
 /// Those that differ from the snapshot's commit, less those that already did when it was taken.
-pub(crate) fn changed_files(project: &Project, snapshot: &Snapshot) -> Vec<String> {
+pub(crate) fn changed_files(project: &Project, snapshot: &Snapshot) -> Result<Vec<String>> {
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     let marker = project.state_path(MARKER);
     let since = modified(&marker).filter(|time| Some(*time) >= modified(&Snapshot::path(project)));
@@ -33,11 +34,10 @@ pub(crate) fn changed_files(project: &Project, snapshot: &Snapshot) -> Vec<Strin
             git::lines(&project.root, &["diff", "--name-only", "--relative", "--no-renames", &commit, "--"]).ok()?;
         Some([changed, git::lines(&project.root, &["ls-files", "--others", "--exclude-standard"]).ok()?].concat())
     };
-    let candidates = is_hash
-        .then(by_git)
-        .flatten()
-        .or_else(|| since.and_then(|_| discover::files(&project.root).ok()))
-        .unwrap_or_default();
+    let candidates = match is_hash.then(by_git).flatten() {
+        None if since.is_some() => discover::files(&project.root)?,
+        by_git => by_git.unwrap_or_default(),
+    };
     let is_newer =
         |file: &String| since.zip(modified(&project.root.join(file))).is_none_or(|(since, time)| time >= since);
     let is_generated = |file: &String| {
@@ -45,12 +45,8 @@ pub(crate) fn changed_files(project: &Project, snapshot: &Snapshot) -> Vec<Strin
             matches!(part, ".trapline" | ".regressguard" | "node_modules" | "__pycache__" | ".next" | ".pytest_cache")
         })
     };
-    candidates
-        .into_iter()
-        .filter(|file| !is_generated(file) && is_newer(file))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    let changed: BTreeSet<_> = candidates.into_iter().filter(|file| !is_generated(file) && is_newer(file)).collect();
+    Ok(changed.into_iter().collect())
 }
 
 /// Gives each broken route the file that declares it, and the summary a cause where there is evidence of one.
@@ -59,7 +55,8 @@ pub(super) fn explain(project: &Project, snapshot: &Snapshot, findings: &mut [Fi
     if broken.is_empty() {
         return;
     }
-    let changed = changed_files(project, snapshot);
+    // These are only hints, which a project with too many files does without.
+    let changed = changed_files(project, snapshot).unwrap_or_default();
     let declared = if broken.iter().any(|finding| finding.origin != Origin::Tests) {
         discover::in_source(&project.root, &discover::files(&project.root).unwrap_or_default()).routes
     } else {

@@ -162,7 +162,7 @@ impl Guard<'_> {
         report.errors.extend(outcome.err());
         if let Ok(Some(Session { app, .. })) = session {
             let is_clean = !report.findings.iter().any(Finding::breaks);
-            if is_clean && !app.is_ours() && !changes::changed_files(project, &snapshot).is_empty() {
+            if is_clean && !app.is_ours() && !changes::changed_files(project, &snapshot).is_ok_and(|it| it.is_empty()) {
                 report.notice(
                     Notice::LEFT_OUT,
                     "the app was running already, so edits that it has not reloaded are not checked",

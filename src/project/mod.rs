@@ -21,7 +21,7 @@ pub(crate) use self::basis::Basis;
 pub(crate) use self::consent::Consent;
 use self::git::Commit;
 pub(crate) use self::secrets::Secrets;
-pub(crate) use self::servers::{Server, ServerFlags, Servers, expand, is_on_path};
+pub(crate) use self::servers::{Server, ServerFlags, Servers, Unready, expand, is_on_path};
 pub(crate) use self::session::Session;
 use self::settings::{ServerSettings, Settings};
 use crate::error::{Error, Result};

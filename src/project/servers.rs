@@ -11,7 +11,7 @@ use url::Url;
 use super::command::Output;
 use super::oauth::{Browser, OAuth, OAuthSettings};
 use super::settings::{Millis, ServerSettings, Text};
-use super::{Project, Secrets, command};
+use super::{Project, Secrets, command, is_in_registry};
 use crate::error::{Error, Result, did_you_mean};
 
 /// What the command line says of the server. It beats the settings.
@@ -113,8 +113,23 @@ impl Server {
 #[derive(Default)]
 pub(crate) struct Servers {
     pub(crate) ready: Vec<Server>,
-    /// Each by its name under `[servers]`.
-    pub(crate) unready: Vec<(String, Error)>,
+    pub(crate) unready: Vec<Unready>,
+}
+
+pub(crate) struct Unready {
+    /// Its name under `[servers]`.
+    pub(crate) name: Option<String>,
+    pub(crate) error: Error,
+}
+
+impl Unready {
+    pub(crate) fn title(&self) -> String {
+        self.name.clone().unwrap_or_else(|| "[server]".to_owned())
+    }
+
+    pub(crate) fn named_error(&self) -> Error {
+        self.error.clone().within(self.title())
+    }
 }
 
 impl Servers {
@@ -122,9 +137,13 @@ impl Servers {
         self.ready.len() + self.unready.len()
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Option<String>> {
+        self.ready.iter().map(|server| &server.name).chain(self.unready.iter().map(|server| &server.name))
+    }
+
     /// For work that needs every one.
     pub(crate) fn all(self) -> Result<Vec<Server>> {
-        self.unready.into_iter().next().map_or(Ok(self.ready), |(name, error)| Err(error.within(name)))
+        self.unready.first().map_or(Ok(self.ready), |server| Err(server.named_error()))
     }
 }
 
@@ -142,9 +161,10 @@ impl Project {
         }
         let mut servers = Servers::default();
         for (name, settings) in self.server_settings() {
-            match (self.configured(name, settings, flags), name) {
-                (Err(error), Some(name)) => servers.unready.push((name.clone(), error)),
-                (server, _) => servers.ready.push(server?),
+            match self.configured(name, settings, flags) {
+                Ok(server) => servers.ready.push(server),
+                Err(error) if self.settings.servers.is_empty() => return Err(error),
+                Err(error) => servers.unready.push(Unready { name: name.cloned(), error }),
             }
         }
         if servers.len() == 0 {
@@ -160,19 +180,27 @@ impl Project {
 
     /// Every server of the settings, less the pinned ones that their client has switched off.
     pub(crate) fn server_settings(&self) -> Vec<(Option<&String>, &ServerSettings)> {
-        let unnamed = self.settings.server.iter().filter(|server| server.command.is_some() || server.url.is_some());
+        // Without an address, `[server]` only adds to `--server`, unless a baseline shows that it has lost one.
+        let unnamed =
+            self.settings.server.iter().filter(|server| server.has_address() || self.unclaimed_baseline().is_some());
         let named = self.settings.servers.iter().filter(|(name, server)| !self.is_switched_off(name, server));
         unnamed.map(|server| (None, server)).chain(named.map(|(name, server)| (Some(name), server))).collect()
+    }
+
+    /// The baseline of `[server]`, if it is there beside named servers and is none of theirs.
+    pub(crate) fn unclaimed_baseline(&self) -> Option<PathBuf> {
+        let (path, named) = (self.baseline_path(None), &self.settings.servers);
+        let is_claimed = named.keys().any(|name| self.baseline_path(Some(name)) == path);
+        (!named.is_empty() && !is_claimed && (is_in_registry(&path) || self.source.has(&path))).then_some(path)
     }
 
     /// For the commands that work on exactly one server. The project's own goes before those that it has pinned.
     pub(crate) fn server(&self, flags: &ServerFlags) -> Result<Server> {
         let mut servers = self.servers(flags)?;
-        let is_own = |name: &String| self.settings.servers[name].from.is_none();
-        let is_own_server = |server: &Server| server.name.as_ref().is_none_or(is_own);
-        if servers.ready.iter().any(is_own_server) || servers.unready.iter().any(|(name, _)| is_own(name)) {
-            servers.ready.retain(is_own_server);
-            servers.unready.retain(|(name, _)| is_own(name));
+        let is_own = |name: &Option<String>| name.as_ref().is_none_or(|it| self.settings.servers[it].from.is_none());
+        if servers.names().any(is_own) {
+            servers.ready.retain(|server| is_own(&server.name));
+            servers.unready.retain(|server| is_own(&server.name));
         }
         <[Server; 1]>::try_from(servers.all()?).map(|[only]| only).map_err(|_| {
             let names: Vec<_> = self.settings.servers.keys().map(String::as_str).collect();

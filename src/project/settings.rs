@@ -82,6 +82,12 @@ pub(crate) struct ServerSettings {
     pub(crate) oauth: OAuthSettings,
 }
 
+impl ServerSettings {
+    pub(crate) fn has_address(&self) -> bool {
+        self.command.is_some() || self.url.is_some()
+    }
+}
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct SuiteSettings {

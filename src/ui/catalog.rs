@@ -56,7 +56,7 @@ impl Ui<'_> {
                 return Ok(Page::new(
                     "Tools",
                     html! {
-                        (self.server_links("tools", server))
+                        (self.server_links("tools", server.name.as_deref()))
                         (Page::failed(&error).body)
                     },
                 ));
@@ -69,7 +69,7 @@ impl Ui<'_> {
             .iter()
             .filter_map(|&(list, kind)| Some((list, kind, catalog.entries(list).filter(|all| !all.is_empty())?)));
         let body = html! {
-            (self.server_links("tools", server))
+            (self.server_links("tools", server.name.as_deref()))
             div.heading {
                 h1 {
                     (clip(&title, 120))

@@ -49,7 +49,7 @@ impl Ui<'_> {
             self.memory.borrow_mut().catalogs.remove(&server.label());
         }
         let body = html! {
-            (self.server_links("diff", server))
+            (self.server_links("diff", server.name.as_deref()))
             div.heading {
                 h1 {
                     "Diff "
@@ -136,7 +136,8 @@ impl Ui<'_> {
         let changes = releases::changes(
             &Baseline::pull(&registry, name, old).await?,
             &Baseline::pull(&registry, name, new).await?,
-        );
+        )
+        .await?;
         let tags_of = |version: &Version| {
             tags.iter().filter(|(_, to)| **to == version.version).map(|(tag, _)| tag).collect::<Vec<&Name>>()
         };

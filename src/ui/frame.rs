@@ -4,9 +4,9 @@ use axum::response::{IntoResponse, Json, Response};
 use maud::{DOCTYPE, Markup, html};
 use serde_json::json;
 
-use super::{Ui, id_of};
+use super::{Ui, id_of_name};
 use crate::error::Error;
-use crate::project::{Secrets, Server};
+use crate::project::Secrets;
 use crate::report::html::{self, head};
 use crate::report::text::clip;
 
@@ -158,14 +158,16 @@ pub(super) fn button(action: &str, label: &str, is_primary: bool) -> Markup {
 
 impl Ui<'_> {
     /// Links to the same page for each server, if there are several.
-    pub(super) fn server_links(&self, section: &str, current: &Server) -> Markup {
+    pub(super) fn server_links(&self, section: &str, current: Option<&str>) -> Markup {
+        let ready = self.servers.ready.iter().map(|server| (server.name.as_deref(), server.title()));
+        let unready = self.servers.unready.iter().map(|server| (server.name.as_deref(), server.title()));
         html! {
-            @if self.servers.ready.len() > 1 {
+            @if self.servers.len() > 1 {
                 nav.pills aria-label="Servers" {
-                    @for server in &self.servers.ready {
-                        a   href={ "/" (section) "/" (id_of(server)) }
-                            aria-current=[(server.name == current.name).then_some("page")]
-                        { (clip(&server.title(), 40)) }
+                    @for (name, title) in ready.chain(unready) {
+                        a   href={ "/" (section) "/" (id_of_name(name)) }
+                            aria-current=[(name == current).then_some("page")]
+                        { (clip(&title, 40)) }
                     }
                 }
             }

@@ -118,10 +118,8 @@ impl Ui<'_> {
             (["results"], _) => self.results()?,
             (["registry"], _) => self.registry(None, request).await?,
             (["registry", name], _) => self.registry(Some(name), request).await?,
-            (["tools" | "diff"], None) => match self.servers.unready.first() {
-                Some((name, error)) => Page::failed(&error.clone().within(name)),
-                None => Page::no_server(),
-            },
+            (["tools" | "diff"], None) if self.servers.len() == 0 => Page::no_server(),
+            ([section @ ("tools" | "diff"), rest @ ..], None) => return Ok(self.unready_page(section, rest.first())),
             (["tools"] | ["tools", _], Some(server)) => self.catalog_page(server, request.field("q")).await?,
             (["tools", _, kind], Some(server)) => return self.entry_page(server, kind, request.field("name")).await,
             (["diff"] | ["diff", _], Some(server)) => self.diff(server).await?,
@@ -171,7 +169,11 @@ impl Ui<'_> {
 
 /// A server's part of a link.
 fn id_of(server: &Server) -> String {
-    server.name.as_deref().map_or("server".to_owned(), |name| match files::safe_name(name) {
+    id_of_name(server.name.as_deref())
+}
+
+fn id_of_name(name: Option<&str>) -> String {
+    name.map_or("server".to_owned(), |name| match files::safe_name(name) {
         reserved if reserved == "server" => "server-named".to_owned(),
         id => id,
     })

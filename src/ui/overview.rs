@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
 use super::frame::{Page, empty, time};
-use super::{Ui, id_of};
+use super::{Ui, id_of, id_of_name};
 use crate::check::{GUARD, SUITES};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::history::{self, By, Outcome, Run};
-use crate::project::is_in_registry;
+use crate::project::{Unready, is_in_registry};
 use crate::report::html::{Tone, badge, error};
 use crate::report::text::{clip, counted, line};
 
@@ -56,7 +56,7 @@ impl Ui<'_> {
             };
             cards.push(self.card(&server.title(), Some(baseline), about, links)?);
         }
-        cards.extend(self.servers.unready.iter().map(|(name, failure)| unready_card(name, failure)));
+        cards.extend(self.servers.unready.iter().map(unready_card));
         for (title, _) in [(SUITES, !settings.suites.files.is_empty()), (GUARD, settings.has_guard())]
             .into_iter()
             .filter(|(_, has)| *has)
@@ -90,6 +90,17 @@ impl Ui<'_> {
             @for card in cards { (card) }
         };
         Ok(Page::new("Overview", body))
+    }
+
+    /// Stands in for each page of a server that is set up wrongly.
+    pub(super) fn unready_page(&self, section: &str, id: Option<&&str>) -> Option<Page> {
+        let is_meant = |server: &&Unready| id.is_none_or(|id| id_of_name(server.name.as_deref()) == *id);
+        let server = self.servers.unready.iter().find(is_meant)?;
+        let body = html! {
+            (self.server_links(section, server.name.as_deref()))
+            (unready_card(server))
+        };
+        Some(Page::new(server.title(), body))
     }
 
     fn card(&self, title: &str, baseline: Option<PathBuf>, about: Markup, links: Markup) -> Result<Markup> {
@@ -156,13 +167,13 @@ impl Ui<'_> {
     }
 }
 
-fn unready_card(name: &str, failure: &Error) -> Markup {
+fn unready_card(server: &Unready) -> Markup {
     html! {
         article.card.part {
             div.heading {
-                h2 { (clip(name, 120)) " " (badge(Tone::Plain, "cannot be checked")) }
+                h2 { (clip(&server.title(), 120)) " " (badge(Tone::Plain, "cannot be checked")) }
             }
-            (error(failure))
+            (error(&server.error))
         }
     }
 }

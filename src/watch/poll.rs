@@ -15,7 +15,7 @@ use super::webhook::{Alert, Webhook};
 use crate::contract::{Work, check_policy};
 use crate::error::{Error, Result};
 use crate::listen::Listener;
-use crate::project::{Project, ServerFlags};
+use crate::project::{Project, ServerFlags, Servers};
 use crate::report::{FailOn, Report, Verdict};
 
 /// Between the starts of two servers, so that hundreds do not start at once.
@@ -87,18 +87,9 @@ impl Watcher<'_> {
 
     /// At least one server's name in the settings, and title.
     fn names(&self, project: &Project) -> Result<Vec<(Option<String>, String)>> {
-        let configured = project.server_settings();
-        let title = |(name, settings): (Option<&String>, _)| {
-            let own = || project.configured(None, settings, &self.flags).map(|server| server.title());
-            Ok((name.cloned(), name.cloned().map_or_else(own, Ok)?))
-        };
-        match self.flags.server.is_some() || configured.is_empty() {
-            true => {
-                let servers = project.servers(&self.flags)?.all()?;
-                Ok(servers.iter().map(|server| (server.name.clone(), server.title())).collect())
-            }
-            false => configured.into_iter().map(title).collect(),
-        }
+        let Servers { ready, unready } = project.servers(&self.flags)?;
+        let ready = ready.iter().map(|server| (server.name.clone(), server.title()));
+        Ok(ready.chain(unready.iter().map(|server| (server.name.clone(), server.title()))).collect())
     }
 }
 

@@ -157,9 +157,11 @@ fn a_listener_refuses_a_huge_body() {
 #[test]
 #[ignore = "slow; scripts/test-real --full runs it"]
 fn a_project_with_too_many_files_is_refused_and_not_read_in_part() {
-    let sandbox = Sandbox::with_server(json!({}));
+    let sandbox = Sandbox::with_server(json!({"tools": [tool("t", json!({}))]}));
+    sandbox.configure("[tests]\ncommand = 'echo 1 passed in 0.01s'");
+    sandbox.run("snapshot").exits(0);
     (0..200_000).for_each(|number| sandbox.write(&format!("many/{}/{number}", number % 500), ""));
-    for command in ["init --dry-run", "watch"] {
+    for command in ["init --dry-run", "watch", "status"] {
         sandbox.run_capped(command).exits(2).logs("over the limit of 200000 files");
     }
     sandbox.write(".gitignore", "many");

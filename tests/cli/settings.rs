@@ -97,6 +97,37 @@ fn a_server_that_is_set_up_wrongly_is_an_error_and_keeps_no_other_from_being_use
 }
 
 #[test]
+fn the_unnamed_server_is_never_lost_beside_named_ones() {
+    let sandbox = Sandbox::new();
+    let settings = |own: &str, flags: &str| {
+        sandbox.write("trapline.toml", format!("{own}\n[servers.book]\ncommand = 'trapline demo serve {flags}'"));
+    };
+    settings("[server]\ntimeout_ms = 9000", "");
+    sandbox.run("snapshot").exits(0);
+    sandbox.run("check").exits(0).never_shows("[server]");
+    settings("[server]\ncommand = 'trapline demo serve'", "");
+    sandbox.run("snapshot").exits(0);
+    sandbox.commit();
+
+    settings("[server]\ncomand = 'trapline demo serve --modified'", "");
+    for command in ["check", "diff", "check --base HEAD", "watch --once"] {
+        let run = sandbox.run(command).exits(2);
+        assert!((run.stdout + &run.stderr).contains("needs either a command or a url"), "{command}");
+    }
+    settings("", "");
+    sandbox.run("diff").exits(0).prints("contracts/baseline.trapline.json is not checked");
+    sandbox.run("diff --base HEAD").exits(2).logs("this branch takes [server] out of the settings");
+    sandbox.run("diff --base HEAD --approve-baseline").exits(0);
+
+    settings("[server]\nurl = '${NOT_SET}'", "--modified");
+    sandbox.run("diff").exits(1).prints("book/search: Parameter 'limit' removed").logs("[server]: ${NOT_SET} is used");
+    sandbox.run("watch --once").exits(1).prints("book has drifted").logs("${NOT_SET} is used");
+
+    sandbox.write("trapline.toml", "[server]\ncommand = 'trapline demo serve'");
+    sandbox.run("diff --base HEAD").exits(2).logs("this branch takes the server 'book' out of the settings");
+}
+
+#[test]
 fn a_server_can_be_named_from_a_clients_file() {
     for (file, table) in
         [(".mcp.json", "mcpServers"), (".cursor/mcp.json", "mcpServers"), (".vscode/mcp.json", "servers")]

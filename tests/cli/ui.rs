@@ -148,6 +148,9 @@ fn a_server_that_is_set_up_wrongly_takes_no_page_of_another_with_it() {
     let overview = visitor.get("/");
     assert!(overview.contains("${NOT_SET} is used") && overview.contains(">passed<"), "{overview}");
     assert!(visitor.get("/results").contains("${NOT_SET} is used") && visitor.get("/tools").contains("search"));
+    assert!(
+        visitor.get("/diff").contains(r#"href="/diff/a""#) && visitor.get("/diff/a").contains("${NOT_SET} is used")
+    );
 }
 
 #[test]

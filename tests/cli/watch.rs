@@ -125,8 +125,13 @@ fn a_stuck_server_delays_no_other_and_metrics_follow() {
 
 #[test]
 fn a_change_that_is_costly_to_compare_delays_no_other_server() {
-    let sandbox = Sandbox::changed(described("a"), described("a"), "--no-prompt");
-    let tools = |leaf| (0..15).map(|number| costly_tool(&format!("t{number}"), leaf)).collect::<Value>();
+    // Both have enough changes to be worth all cores.
+    let plain = |kind: &str| {
+        let tools = (0..20).map(|number| tool(&format!("t{number}"), json!({"p": {"type": kind}})));
+        json!({"tools": tools.collect::<Value>()})
+    };
+    let sandbox = Sandbox::changed(plain("string"), plain("string"), "--no-prompt");
+    let tools = |leaf| (0..20).map(|number| costly_tool(&format!("t{number}"), leaf)).collect::<Value>();
     sandbox.write("old.json", baseline(tools("number")));
     sandbox.write("new.json", json!({"tools": tools("integer"), "capabilities": {"tools": {}}}).to_string());
     sandbox.write("new.json.log", "");
@@ -137,9 +142,12 @@ fn a_change_that_is_costly_to_compare_delays_no_other_server() {
         .write("trapline.toml", server("costly", "new.json", "old.json") + &server("plain", "server.json", BASELINE));
     let _watch = sandbox.start("watch --interval 50ms");
     wait_until("the costly one is listed", || sandbox.read("new.json.log").contains("tools/list"));
-    sandbox.write("next.json", described("b").to_string());
-    std::fs::rename(sandbox.path("next.json"), sandbox.path("server.json")).unwrap();
-    wait_for(&sandbox, "plain has drifted", 1);
+    // The first changes may be seen before the costly comparison has begun.
+    for (count, kind) in (1..).zip(["integer", "boolean", "array"].repeat(2)) {
+        sandbox.write("next.json", plain(kind).to_string());
+        std::fs::rename(sandbox.path("next.json"), sandbox.path("server.json")).unwrap();
+        wait_for(&sandbox, "plain has drifted", count);
+    }
     assert!(!sandbox.read(OUTPUT).contains("costly"));
 }
 

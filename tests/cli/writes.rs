@@ -81,16 +81,17 @@ fn a_write_that_fails_or_is_killed_half_way_leaves_the_old_file_whole() {
 #[test]
 #[ignore = "needs user namespaces; scripts/test-real --full runs it"]
 fn a_write_to_a_full_disk_leaves_the_old_file_whole() {
-    // The shell stays in the folder under the mount, so `.` is the project and `$PWD` its copy on a small disk.
-    const ON_A_FULL_DISK: &str = r#"mount -t tmpfs -o size=1m tmpfs "$PWD" && cp -a . "$PWD" || exit 99
-        cat /dev/zero >"$PWD/filler" 2>/dev/null
-        (cd "$PWD" && exec trapline "$@")
+    // The project moves to a small disk at its own path, by way of the folder in `$0`, and back again.
+    const ON_A_FULL_DISK: &str = r#"mount --bind "$PWD" "$0" && mount -t tmpfs -o size=1m tmpfs "$PWD" &&
+        cd "$PWD" && cp -a "$0/." . || exit 99
+        cat /dev/zero >filler 2>/dev/null
+        trapline "$@"
         code=$?
-        rm "$PWD/filler" && find . -mindepth 1 -delete && cp -a "$PWD/." . && exit $code"#;
+        rm filler && find "$0" -mindepth 1 -delete && cp -a . "$0" && exit $code"#;
+    let aside = tempfile::tempdir().unwrap();
     each_kind_of_write_leaves_the_old_file_whole(|sandbox, command| {
-        let mut shell =
-            sandbox.command("unshare", &format!("--map-root-user --mount sh -c '{ON_A_FULL_DISK}' sh {command}"));
-        Run::of(shell.spawn().unwrap()).exits(2).logs("No space left");
+        let line = format!("--map-root-user --mount sh -c '{ON_A_FULL_DISK}' {} {command}", aside.path().display());
+        Run::of(sandbox.command("unshare", &line).spawn().unwrap()).exits(2).logs("No space left");
     });
 }
 

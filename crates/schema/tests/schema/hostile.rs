@@ -79,8 +79,8 @@ fn a_sample_of_a_deep_wide_or_long_schema_stays_small() {
     let fullest = |schema| Sampler::new(&parse(schema), Side::Input).fullest().unwrap();
     let deep = (0..20).fold(json!({}), |inner, _| json!({"type": "object", "properties": {"a": inner}}));
     assert_eq!(fullest(deep), json!({"a": {"a": {"a": {"a": {}}}}}));
-    let wide: Value = (0..500).map(|number| (format!("p{number}"), json!({"type": "null"}))).collect();
-    assert!((140..150).contains(&fullest(json!({ "properties": wide })).as_object().unwrap().len()));
+    let wide: Value = (0..500).map(|number| (format!("p{number}"), json!({"type": "boolean"}))).collect();
+    assert_eq!(fullest(json!({ "properties": wide })).as_object().unwrap().len(), 149);
 
     let longest = |limit: u64| {
         let schema = parse(with_p(json!({"type": "string", "maxLength": limit}), Map::new()));
