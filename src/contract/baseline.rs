@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -20,7 +21,8 @@ const FORMAT_VERSION: u64 = 1;
 
 #[derive(Clone, Default)]
 pub(crate) struct Baseline {
-    pub(crate) catalog: Catalog,
+    /// Shared with the thread that compares it.
+    pub(crate) catalog: Arc<Catalog>,
     pub(super) exchanges: Vec<Exchange>,
     name: Option<String>,
     /// It came from the registry, so nobody here has agreed to its calls.
@@ -160,7 +162,7 @@ impl Baseline {
             tools: read_tools(file.tool_catalog),
         };
         Ok(Self {
-            catalog,
+            catalog: Arc::new(catalog),
             exchanges,
             name: file.meta.name,
             is_foreign: false,
@@ -175,7 +177,7 @@ impl Baseline {
     /// Masks what a file from another tool, or from a machine with other variables, holds in the open,
     /// so that it is compared as the live values are.
     pub(crate) fn mask(&mut self, secrets: &Secrets) {
-        let Catalog { tools, prompts, resources, resource_templates, .. } = &mut self.catalog;
+        let Catalog { tools, prompts, resources, resource_templates, .. } = Arc::make_mut(&mut self.catalog);
         let entries = [prompts, resources, resource_templates].into_iter().flatten().flatten().chain(tools);
         let calls = self.exchanges.iter_mut().flat_map(|exchange| [&mut exchange.input, &mut exchange.expected]);
         entries.chain(calls).for_each(|value| secrets.mask_json(value));
@@ -227,13 +229,13 @@ impl Baseline {
             meta: Meta {
                 name,
                 recorded_at: None,
-                server_name: catalog.server_name,
-                server_version: catalog.server_version,
+                server_name: catalog.server_name.clone(),
+                server_version: catalog.server_version.clone(),
                 unknown: unknown_meta,
             },
-            protocol_version: catalog.revision,
-            capabilities: catalog.capabilities,
-            instructions: catalog.instructions,
+            protocol_version: catalog.revision.clone(),
+            capabilities: catalog.capabilities.clone(),
+            instructions: catalog.instructions.clone(),
             tool_catalog: sorted(List::Tools).unwrap_or_default(),
             prompts: sorted(List::Prompts),
             resources: sorted(List::Resources),

@@ -1,6 +1,7 @@
 //! One baseline against one server, or against another baseline.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 use trapline_mcp::List;
@@ -30,7 +31,7 @@ pub(crate) async fn compare(
     baseline: &Skimmed,
     work: Work<'_>,
     report: &mut Report,
-) -> Result<[Catalog; 2]> {
+) -> Result<[Arc<Catalog>; 2]> {
     let origins = match session.server.options.revision {
         None => Origins::AskedForSameRevision,
         Some(_) => Origins::AskedForChosenRevision,
@@ -44,8 +45,8 @@ pub(crate) async fn compare(
     let (live, warnings) = Catalog::observe_beside(tools, session, Some(&old)).await?;
     warnings.into_iter().for_each(|warning| report.notice(Notice::UNVERIFIED, warning));
     let first = report.findings.len();
-    let (findings, [old, live]) = diff_aside([old, live], origins).await?;
-    report.findings.extend(findings);
+    let live = Arc::new(live);
+    report.findings.extend(diff_aside(&old, &live, origins).await?);
     match work {
         Work::Nothing => {}
         Work::Confirm(consent) => confirm(session, &live, consent, &mut report.findings[first..]).await?,
@@ -62,12 +63,13 @@ pub(crate) async fn compare(
     Ok([old, live])
 }
 
-/// Gives the catalogs back.
-async fn diff_aside([old, new]: [Catalog; 2], origins: Origins) -> Result<(Vec<Finding>, [Catalog; 2])> {
+async fn diff_aside(old: &Arc<Catalog>, new: &Arc<Catalog>, origins: Origins) -> Result<Vec<Finding>> {
     // Only a changed tool can be costly.
-    let is_quick = old.tools == new.tools;
-    let find = move || (diff(&old, &new, origins), [old, new]);
-    if is_quick { Ok(find()) } else { crate::cores::aside(find).await }
+    if old.tools == new.tools {
+        return Ok(diff(old, new, origins));
+    }
+    let (old, new) = (Arc::clone(old), Arc::clone(new));
+    crate::cores::aside(move || diff(&old, &new, origins)).await
 }
 
 /// Their catalogs alone.
@@ -87,7 +89,7 @@ pub(crate) async fn compare_baselines(old: &Baseline, new: &Baseline, report: &m
 
 /// How the catalog of one baseline differs in another.
 pub(super) async fn changed_entries(old: &Baseline, new: &Baseline) -> Result<Vec<Finding>> {
-    Ok(diff_aside([old.catalog.clone(), new.catalog.clone()], Origins::Independent).await?.0)
+    diff_aside(&old.catalog, &new.catalog, Origins::Independent).await
 }
 
 /// How the calls of one baseline differ in another.

@@ -1,6 +1,7 @@
 //! `can-i-deploy`: whether a candidate would break what the consumers of a published version really call.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::comparison::{changed_calls, compare, compare_baselines};
 use super::impact::Blame;
@@ -31,12 +32,12 @@ pub(crate) async fn judge(
         compared_with: format!("{}@{}", to.server, version.version),
         consumers: consumers.keys().map(Name::to_string).collect(),
     });
-    let catalogs = match candidate {
+    let [old, new] = match candidate {
         Candidate::Recorded(baseline) => {
             compare_baselines(&deployed, baseline, report).await?;
             report.findings.extend(changed_calls(&deployed, baseline));
             note_gaps(&deployed, baseline, report);
-            [deployed.catalog, baseline.catalog.clone()]
+            [deployed.catalog, Arc::clone(&baseline.catalog)]
         }
         Candidate::Live(server, consent) => {
             deployed.mask(&server.secrets);
@@ -48,7 +49,7 @@ pub(crate) async fn judge(
     };
     keep_changes_to_shapes(report);
     if !consumers.is_empty() {
-        blame(catalogs.each_ref(), &consumers, report);
+        blame([&old, &new], &consumers, report);
     }
     Ok(())
 }

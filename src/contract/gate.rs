@@ -102,8 +102,8 @@ impl<'a> Gate<'a> {
         let server = self.with_deciding_revision(server, report);
         let compare = async |session: &mut Session<'_>| {
             let first = report.findings.len();
-            let catalogs = compare(session, &baseline, work, report).await?;
-            impact::count(self.call_files, catalogs.each_ref(), first, report)
+            let [old, live] = compare(session, &baseline, work, report).await?;
+            impact::count(self.call_files, [&old, &live], first, report)
         };
         server.with_session(baseline.revision(), compare).await
     }

@@ -1,6 +1,7 @@
 //! Making a baseline, or bringing one up to date.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -38,7 +39,7 @@ pub(crate) struct Recording {
 
 impl<'a, 's> Recorder<'a, 's> {
     pub(crate) async fn start(session: &'a mut Session<'s>, earlier: Option<&'a Baseline>) -> Result<Self> {
-        let (catalog, mut warnings) = Catalog::observe(session, earlier.map(|earlier| &earlier.catalog)).await?;
+        let (catalog, mut warnings) = Catalog::observe(session, earlier.map(|earlier| &*earlier.catalog)).await?;
         if catalog.is_empty() {
             return Err(Error::new(
                 "the server lists no tools, prompts or resources, and an empty baseline would guard nothing",
@@ -52,7 +53,7 @@ impl<'a, 's> Recorder<'a, 's> {
         }
         let changes = earlier.map_or(Vec::new(), |earlier| diff(&earlier.catalog, &catalog, Origins::Independent));
         let mut baseline = earlier.cloned().unwrap_or_default();
-        baseline.catalog = catalog;
+        baseline.catalog = Arc::new(catalog);
         Ok(Self { session, earlier, baseline, fresh: Vec::new(), changes, warnings })
     }
 
@@ -190,7 +191,7 @@ pub(crate) fn save_call(
     }
     let mut baseline = earlier.clone().unwrap_or_default();
     if earlier.is_none() {
-        baseline.catalog = live.clone();
+        baseline.catalog = Arc::new(live.clone());
     }
     let index = baseline.place(Exchange::of(call, secrets)?);
     let exchange = &mut baseline.exchanges[index];

@@ -58,10 +58,10 @@ impl Skimmed {
         &self,
         session: &mut Session<'_>,
         wanted: &HashSet<&str>,
-    ) -> Result<(Catalog, Vec<Value>)> {
-        let recorded = self.baseline.catalog.clone();
+    ) -> Result<(Arc<Catalog>, Vec<Value>)> {
+        let recorded = Arc::clone(&self.baseline.catalog);
         let Some(unread) = &self.unread else { return Ok((recorded, Catalog::observe_tools(session).await?)) };
         let [old, new] = unread.observe(session, wanted).await?;
-        Ok((Catalog { tools: old, ..recorded }, new))
+        Ok((Arc::new(Catalog { tools: old, ..Catalog::clone(&recorded) }), new))
     }
 }

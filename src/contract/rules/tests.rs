@@ -72,13 +72,13 @@ fn every_rule_fires_on_its_example() {
 fn no_rule_fires_on_a_contract_compared_with_itself() {
     for side in all().filter_map(|rule| baselines(rule.example)).flatten() {
         // Identical entries are skipped unread, so each tool gets a field that is not compared.
-        let mut copy = side.catalog.clone();
+        let mut copy = (*side.catalog).clone();
         for schema in copy.tools.iter_mut().filter_map(Value::as_object_mut).flat_map(|tool| tool.iter_mut()) {
             if let (true, Some(keywords)) = (schema.0.ends_with("Schema"), schema.1.as_object_mut()) {
                 keywords.insert("$comment".into(), json!("The same"));
             }
         }
-        for same in [&side.catalog, &copy] {
+        for same in [&*side.catalog, &copy] {
             let found: Vec<_> =
                 diff(&side.catalog, same, Origins::Independent).iter().map(|finding| finding.rule).collect();
             assert_eq!(found, [""; 0], "{:?}", side.catalog);
