@@ -128,10 +128,11 @@ async fn poll(args: &Args, interval: Option<Duration>, project: Project, context
 async fn check_on_change(args: &Args, first: &Project, context: &Context) -> Result<Exit> {
     const NAMED: usize = 3;
     let console = context.console;
-    let servers = first.servers(&args.server.flags(context)?).unwrap_or_default();
+    let flags = args.server.flags(context)?;
+    let servers = first.servers(&flags).unwrap_or_default();
     let mut files = Files::new(first, args.baseline.as_deref(), &servers.ready)?;
     let engine = Engine {
-        server: args.server.flags(context)?,
+        server: flags,
         app: args.app.flags(),
         consent: Consent(&args.allow_tool),
         progress: &|stage| console.progress(stage),

@@ -41,11 +41,7 @@ impl<'a> Gate<'a> {
         work: Work<'_>,
         report: &mut Report,
     ) -> Result<()> {
-        if servers.len() > 1 && self.baseline_flag.is_some() {
-            return Err(
-                Error::new("one baseline was given for several servers").next("choose its server with --server")
-            );
-        }
+        servers.check_baseline_flag(self.baseline_flag)?;
         for server in &servers.unready {
             report.errors.push(server.named_error());
             report.close_part(Scope::Server(server.name.clone()), server.title(), report.errors.len() - 1);

@@ -141,6 +141,22 @@ impl Servers {
         self.ready.iter().map(|server| &server.name).chain(self.unready.iter().map(|server| &server.name))
     }
 
+    /// Each one's name and title.
+    pub(crate) fn titles(&self) -> impl Iterator<Item = (Option<&str>, String)> {
+        let ready = self.ready.iter().map(|server| (server.name.as_deref(), server.title()));
+        ready.chain(self.unready.iter().map(|server| (server.name.as_deref(), server.title())))
+    }
+
+    /// A baseline on the command line can be only one server's.
+    pub(crate) fn check_baseline_flag(&self, flag: Option<&Path>) -> Result<()> {
+        if self.len() > 1 && flag.is_some() {
+            return Err(
+                Error::new("one baseline was given for several servers").next("choose its server with --server")
+            );
+        }
+        Ok(())
+    }
+
     /// For work that needs every one.
     pub(crate) fn all(self) -> Result<Vec<Server>> {
         self.unready.first().map_or(Ok(self.ready), |server| Err(server.named_error()))

@@ -159,12 +159,10 @@ pub(super) fn button(action: &str, label: &str, is_primary: bool) -> Markup {
 impl Ui<'_> {
     /// Links to the same page for each server, if there are several.
     pub(super) fn server_links(&self, section: &str, current: Option<&str>) -> Markup {
-        let ready = self.servers.ready.iter().map(|server| (server.name.as_deref(), server.title()));
-        let unready = self.servers.unready.iter().map(|server| (server.name.as_deref(), server.title()));
         html! {
             @if self.servers.len() > 1 {
                 nav.pills aria-label="Servers" {
-                    @for (name, title) in ready.chain(unready) {
+                    @for (name, title) in self.servers.titles() {
                         a   href={ "/" (section) "/" (id_of_name(name)) }
                             aria-current=[(name == current).then_some("page")]
                         { (clip(&title, 40)) }

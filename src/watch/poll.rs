@@ -13,9 +13,9 @@ use super::metrics::Metrics;
 use super::server::Watch;
 use super::webhook::{Alert, Webhook};
 use crate::contract::{Work, check_policy};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::listen::Listener;
-use crate::project::{Project, ServerFlags, Servers};
+use crate::project::{Project, ServerFlags};
 use crate::report::{FailOn, Report, Verdict};
 
 /// Between the starts of two servers, so that hundreds do not start at once.
@@ -48,22 +48,18 @@ impl Watcher<'_> {
     /// Returns only after a single round, with the worst verdict of it.
     pub(crate) async fn run(&self, project: Project, listener: Option<Listener>) -> Result<Verdict> {
         check_policy(&project.settings)?;
-        let names = self.names(&project)?;
-        if names.len() > 1 && self.baseline_flag.is_some() {
-            return Err(
-                Error::new("one baseline was given for several servers").next("choose its server with --server")
-            );
-        }
+        let servers = project.servers(&self.flags)?;
+        servers.check_baseline_flag(self.baseline_flag)?;
         let _ = rlimit::increase_nofile_limit(DESCRIPTORS);
         let (current, metrics) = (Current::new(project), Metrics::default());
         let mut watches = Vec::new();
-        for (name, title) in names {
+        for (name, title) in servers.titles() {
             let open = |webhook: &Webhook| {
                 let (project, warn) = (current.get(&self.warn), Arc::clone(&self.warn));
                 Alerts::open(&project, title.clone(), self.baseline_flag, webhook.clone(), warn).map(Arc::new)
             };
             let alerts = self.webhook.as_ref().map(open).transpose()?;
-            watches.push(Watch::new(self, &current, &metrics, name, title, alerts));
+            watches.push(Watch::new(self, &current, &metrics, name.map(str::to_owned), title, alerts));
         }
         // One server that is set up wrongly is an outage of its own. If all are, it is the command that is wrong.
         if self.interval.is_some() {
@@ -83,13 +79,6 @@ impl Watcher<'_> {
             }
             stopped = serve => stopped.map(|()| Verdict::Unchecked),
         }
-    }
-
-    /// At least one server's name in the settings, and title.
-    fn names(&self, project: &Project) -> Result<Vec<(Option<String>, String)>> {
-        let Servers { ready, unready } = project.servers(&self.flags)?;
-        let ready = ready.iter().map(|server| (server.name.clone(), server.title()));
-        Ok(ready.chain(unready.iter().map(|server| (server.name.clone(), server.title()))).collect())
     }
 }
 
