@@ -1,8 +1,7 @@
 //! What the conformance suite leaves out: storage, refresh, masking and advice. One peer is server and issuer.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,7 +9,7 @@ use serde_json::json;
 use url::Url;
 
 use crate::support::http_peer::{HttpPeer, Request, response};
-use crate::support::{BASELINE, Run, Sandbox, TRAPLINE, text};
+use crate::support::{BASELINE, Run, Sandbox, TRAPLINE, ask_over_http, text};
 
 struct Issuer {
     peer: HttpPeer,
@@ -90,9 +89,7 @@ fn sign_in(sandbox: &Sandbox, answer: &str) -> Run {
     assert_eq!(query["code_challenge_method"], "S256");
     let address = Url::parse(&query["redirect_uri"]).unwrap().socket_addrs(|| None).unwrap();
     for (state, status) in [("another", "400"), (&query["state"], "200")] {
-        let (mut browser, mut page) = (TcpStream::connect(&*address).unwrap(), String::new());
-        write!(browser, "GET /callback?state={state}&{answer} HTTP/1.0\r\n\r\n").unwrap();
-        browser.read_to_string(&mut page).unwrap();
+        let page = ask_over_http(&*address, &format!("GET /callback?state={state}&{answer}"), "", "");
         assert_eq!(page.split(' ').nth(1), Some(status));
     }
     Run::of(login)

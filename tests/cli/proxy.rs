@@ -1,13 +1,10 @@
 //! `proxy` and `mock`. `tests/real` drives both with the official clients.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::{Value, json};
 
 use crate::support::http_peer::{HttpPeer, response};
 use crate::support::manual::sample_over_http;
-use crate::support::{Sandbox, replying, script, text, tool, wait_until};
+use crate::support::{Sandbox, ask_over_http, replying, script, text, tool, wait_until};
 
 fn call(id: u32, arguments: Value) -> String {
     format!(
@@ -141,9 +138,7 @@ fn a_listener_is_on_loopback_and_refuses_other_hosts_and_origins() {
             ("Host: example.com", "403"),
             ("Host: localhost\r\nOrigin: http://example.com", "403"),
         ] {
-            let (mut stream, mut answer) = (TcpStream::connect(format!("127.0.0.1:{address}")).unwrap(), String::new());
-            write!(stream, "POST /mcp HTTP/1.0\r\n{headers}\r\nContent-Length: 2\r\n\r\n{{}}").unwrap();
-            stream.read_to_string(&mut answer).unwrap();
+            let answer = ask_over_http(format!("127.0.0.1:{address}"), "POST /mcp", &format!("{headers}\r\n"), "{}");
             assert_eq!(answer.split(' ').nth(1), Some(status));
         }
     }
@@ -154,16 +149,8 @@ fn past_the_limit_on_processes_the_oldest_session_ends() {
     let sandbox = Sandbox::with_server(json!({}));
     let (_proxy, url) = sandbox.listen("proxy --calls calls.jsonl");
     let post = |method: &str, headers: &str| {
-        let (mut stream, mut answer) = (TcpStream::connect(url.split('/').nth(2).unwrap()).unwrap(), String::new());
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": method}).to_string();
-        write!(
-            stream,
-            "POST /mcp HTTP/1.0\r\nHost: localhost\r\n{headers}Content-Length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        answer
+        ask_over_http(url.split('/').nth(2).unwrap(), "POST /mcp", &format!("Host: localhost\r\n{headers}"), &body)
     };
     let open = |_| {
         post("initialize", "").split_inclusive('\n').find(|it| it.starts_with("mcp-session-id")).unwrap().to_owned()

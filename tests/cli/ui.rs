@@ -1,11 +1,8 @@
 //! `ui` over plain HTTP, and `--format html`. `tests/real` drives the pages in a browser.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::{Value, json};
 
-use crate::support::{BASELINE, Background, Sandbox, TRAPLINE, read_only, text, tool};
+use crate::support::{BASELINE, Background, Sandbox, TRAPLINE, ask_over_http, read_only, text, tool};
 
 struct Visitor {
     host: String,
@@ -26,11 +23,8 @@ impl Visitor {
     }
 
     fn send(&self, line: &str, headers: &str, body: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
         let host = if headers.contains("Host:") { String::new() } else { format!("Host: {}\r\n", self.host) };
-        write!(stream, "{line} HTTP/1.0\r\n{host}{headers}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        answer
+        ask_over_http(&self.host, line, &(host + headers), body)
     }
 
     fn get(&self, path: &str) -> String {

@@ -1,7 +1,5 @@
 //! `watch` and `pin`.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::http_peer::{HttpPeer, events, response};
 use crate::support::registry::baseline;
-use crate::support::{BASELINE, OUTPUT, Sandbox, costly_tool, read_only, replying, text, tool, wait_until};
+use crate::support::{
+    BASELINE, OUTPUT, Sandbox, ask_over_http, costly_tool, read_only, replying, text, tool, wait_until,
+};
 
 fn hook() -> HttpPeer {
     HttpPeer::start(|_, _, _| Some(response(200, "", "")))
@@ -113,9 +113,7 @@ fn a_stuck_server_delays_no_other_and_metrics_follow() {
     wait_until("the alert comes", || alerts(&hook) == ["drift_began"]);
 
     let address = sandbox.read(OUTPUT).split('/').nth(2).unwrap().to_owned();
-    let (mut stream, mut page) = (TcpStream::connect(&address).unwrap(), String::new());
-    write!(stream, "GET /metrics HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
-    stream.read_to_string(&mut page).unwrap();
+    let page = ask_over_http(&address, "GET /metrics", &format!("Host: {address}\r\n"), "");
     assert!(page.contains("# TYPE trapline_drift gauge\ntrapline_drift{server=\"b\\\"\"} 1\n"), "{page}");
 
     let id = hook.received("POST")[0].body["non_breaking_changes"][0]["id"].clone();

@@ -7,7 +7,8 @@ pub(crate) mod manual;
 pub(crate) mod registry;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -247,6 +248,14 @@ impl Drop for Background {
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
+}
+
+/// The whole answer to a request, as text. Each of `headers` ends its line.
+pub(crate) fn ask_over_http(address: impl ToSocketAddrs, line: &str, headers: &str, body: &str) -> String {
+    let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "{line} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    answer
 }
 
 #[track_caller]
