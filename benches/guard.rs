@@ -5,11 +5,10 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use support::{Background, Run, Sandbox, TRAPLINE, wait_until};
+use support::{Background, Run, Sandbox, TRAPLINE};
 
 const ROUTES: usize = 50;
 const TESTS: usize = 500;
@@ -28,12 +27,9 @@ fn median(mut work: impl FnMut()) -> Duration {
 
 fn main() {
     let sandbox = Sandbox::new();
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let _app = Background(sandbox.command(TRAPLINE, &format!("demo app --port {}", address.port())).spawn().unwrap());
-    wait_until("the app listens", || TcpStream::connect(address).is_ok());
+    let (_app, origin) = Background::listening(|port| sandbox.command(TRAPLINE, &format!("demo app --port {port}")));
 
-    let mut settings =
-        format!("[tests]\ncommand = '{SUITE}'\nreport = 'report.xml'\n[app]\nurl = 'http://{address}'\n");
+    let mut settings = format!("[tests]\ncommand = '{SUITE}'\nreport = 'report.xml'\n[app]\nurl = '{origin}'\n");
     for route in 0..ROUTES {
         let user = |id| json!({"id": id, "name": "Ada", "tags": ["a", "b"], "address": {"city": "Oslo", "zip": null}});
         sandbox.write(&format!("r{route}.json"), json!({"users": Vec::from_iter((0..100).map(user))}).to_string());

@@ -1,11 +1,9 @@
 //! What ten times the input costs.
 
-use std::net::{TcpListener, TcpStream};
-
 use serde_json::json;
 
 use crate::support::registry::trace;
-use crate::support::{Background, Sandbox, TRAPLINE, wait_until};
+use crate::support::{Background, Sandbox, TRAPLINE};
 use crate::{Cost, catalog, measure, project, server};
 
 type Work = fn(usize) -> Cost;
@@ -54,12 +52,11 @@ fn own_tests(count: usize) -> Cost {
 }
 
 fn routes(count: usize) -> Cost {
-    let (sandbox, address) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
-    let _app = Background(sandbox.command(TRAPLINE, &format!("demo app --port {}", address.port())).spawn().unwrap());
-    wait_until("the app listens", || TcpStream::connect(address).is_ok());
+    let sandbox = Sandbox::new();
+    let (_app, origin) = Background::listening(|port| sandbox.command(TRAPLINE, &format!("demo app --port {port}")));
     sandbox.write("r.json", server::REPLY);
     let routes: String = (0..count).map(|route| format!("[[app.routes]]\npath = '/api/r?n={route}'\n")).collect();
-    sandbox.write("trapline.toml", format!("[app]\nurl = 'http://{address}'\n{routes}"));
+    sandbox.write("trapline.toml", format!("[app]\nurl = '{origin}'\n{routes}"));
     sandbox.run("snapshot").exits(0);
     measure(&sandbox, TRAPLINE, "check", 0)
 }

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Background, Sandbox, wait_until};
-use crate::{free_port, with_guard_peers};
+use crate::support::ports::free_address;
+use crate::support::{Background, Sandbox};
+use crate::with_guard_peers;
 
 /// Stands in the apps' source for a free port.
 const PORT: &str = "39999";
@@ -21,7 +22,7 @@ fn copy(from: &Path, to: &str, sandbox: &Sandbox, port: &str) {
 }
 
 fn breaks_and_is_fixed(app: &str, users_file: &str) -> Sandbox {
-    let (sandbox, port) = (with_guard_peers(), free_port().to_string());
+    let (sandbox, port) = (with_guard_peers(), free_address().port().to_string());
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/real/apps").join(app), "", &sandbox, &port);
     // Django's port is in no source file.
     let own = format!("--app-url http://127.0.0.1:{port} --app-start 'python manage.py runserver --noreload {port}'");
@@ -50,8 +51,8 @@ fn next() {
 #[ignore = "needs scripts/test-real"]
 fn express_which_then_passes_a_hundred_times_on_random_data() {
     let sandbox = breaks_and_is_fixed("express", "users.js");
-    let _app = Background(sandbox.command("node", "server.js").spawn().unwrap());
-    wait_until("the app listens", || sandbox.run("doctor").stdout.contains("which is up"));
+    let is_up = || sandbox.run("doctor").stdout.contains("which is up");
+    let _app = Background::ready(sandbox.command("node", "server.js"), is_up);
     for _ in 0..100 {
         sandbox.run("check").exits(0).prints("Safe to commit");
     }

@@ -2,8 +2,8 @@ use std::process::Command;
 
 use shell_words::{join, quote};
 
-use crate::support::{BASELINE, Sandbox};
-use crate::{EVERYTHING, SERVERS, everything_over, listening, peer};
+use crate::support::{BASELINE, Background, Sandbox};
+use crate::{EVERYTHING, SERVERS, everything_over, peer};
 
 /// Connects, records and checks, none of which may find anything to warn of.
 fn round_trip(sandbox: &Sandbox, server: &str, protocol: &str, calls: &[&str]) {
@@ -67,7 +67,7 @@ fn each_python_sdk_is_recorded_and_a_break_in_it_is_confirmed() {
 #[test]
 #[ignore = "needs scripts/test-real"]
 fn the_modern_python_sdk_is_recorded_over_http() {
-    let (_server, origin) = listening(|port| {
+    let (_server, origin) = Background::listening(|port| {
         let [python, script] = calculator("python-2");
         let mut command = Command::new(python);
         command.args([script, port.to_string()]);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::{BASELINE, Run, Sandbox};
-use crate::{EVERYTHING, SERVERS, everything_over, listening, peer};
+use crate::support::{BASELINE, Background, Run, Sandbox};
+use crate::{EVERYTHING, SERVERS, everything_over, peer};
 
 fn files_under(sandbox: &Sandbox, folder: &str) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
     let paths = glob::glob(sandbox.path(folder).join("**/*").to_str().unwrap()).unwrap().map(Result::unwrap);
@@ -86,7 +86,7 @@ fn calculator() -> String {
 #[ignore = "needs scripts/test-real"]
 fn the_official_clients_get_the_same_through_the_proxy() {
     let (sandbox, command) = (Sandbox::new(), calculator());
-    let (_server, origin) = listening(|port| sandbox.command("env", &format!("{command} {port}")));
+    let (_server, origin) = Background::listening(|port| sandbox.command("env", &format!("{command} {port}")));
     let url = format!("{origin}/mcp");
     for server in [&command, &url] {
         let proxy = format!("proxy --calls calls.jsonl --server '{server}'");

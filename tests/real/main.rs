@@ -13,6 +13,7 @@ mod apps;
 mod conformance;
 mod contracts;
 mod explore;
+mod harness;
 mod network;
 mod recipes;
 mod registry;
@@ -20,10 +21,9 @@ mod runners;
 mod suites;
 mod ui;
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use support::{Background, Sandbox, wait_until};
+use support::{Background, Sandbox};
 
 const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/servers");
 
@@ -43,22 +43,10 @@ fn with_guard_peers() -> Sandbox {
     sandbox
 }
 
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
-}
-
-/// Starts a server on a free port, and returns it with its origin once it listens.
-fn listening(command: impl FnOnce(u16) -> Command) -> (Background, String) {
-    let address = SocketAddr::from(([127, 0, 0, 1], free_port()));
-    let server = Background(command(address.port()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    wait_until("the server listens", || TcpStream::connect(address).is_ok());
-    (server, format!("http://{address}"))
-}
-
 const EVERYTHING: &str = "everything/node_modules/.bin/mcp-server-everything";
 
 fn everything_over(transport: &str) -> (Background, String) {
-    listening(|port| {
+    Background::listening(|port| {
         let mut command = Command::new("node");
         command
             .args(["--require", &format!("{SERVERS}/loopback.cjs"), &peer(EVERYTHING), transport])

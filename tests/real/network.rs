@@ -1,5 +1,5 @@
-use crate::support::{Run, Sandbox};
-use crate::{SERVERS, listening};
+use crate::SERVERS;
+use crate::support::{Background, Run, Sandbox};
 
 #[test]
 #[ignore = "needs scripts/test-real"]
@@ -11,8 +11,9 @@ fn a_proxy_and_a_private_ca_serve_both_the_server_and_its_issuer() {
             format!("req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem {more}");
         Run::of(sandbox.command("openssl", &args).spawn().unwrap()).exits(0);
     }
-    let (_proxy, url) =
-        listening(|port| sandbox.command("python3", &format!("{SERVERS}/private_ca.py {port} site.pem site.key")));
+    let (_proxy, url) = Background::listening(|port| {
+        sandbox.command("python3", &format!("{SERVERS}/private_ca.py {port} site.pem site.key"))
+    });
     sandbox.write(
         "trapline.toml",
         "[server]\nurl = 'https://mcp.example/mcp'\noauth = { client_id = 'ci', client_secret = 'a-secret' }",

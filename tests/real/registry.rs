@@ -1,12 +1,11 @@
 //! The registry on SeaweedFS, which speaks S3.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
+use crate::peer;
+use crate::support::ports::free_address;
 use crate::support::registry::{self, baseline, s3_environment};
-use crate::support::{BASELINE, Background, Sandbox, tool, wait_until};
-use crate::{free_port, peer};
+use crate::support::{BASELINE, Background, Sandbox, tool};
 
 #[test]
 #[ignore = "needs scripts/test-real"]
@@ -15,16 +14,15 @@ fn the_registry_works_on_s3() {
     let credentials = json!([{"accessKey": "dummy-id", "secretKey": "dummy-secret"}]);
     let identity = json!({"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]});
     store.write("s3.json", json!({ "identities": [identity] }).to_string());
+    let free_port = || free_address().port();
     let (port, parts) = (free_port(), ["master", "volume", "filer"].map(|part| (part, free_port(), free_port())));
     let ports: String =
         parts.iter().map(|(part, http, grpc)| format!(" -{part}.port={http} -{part}.port.grpc={grpc}")).collect();
+    // By default it refuses writes on a disk that has under 1% free, however much that is.
     let flags = format!(
         "server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 {ports} \
-         -s3 -s3.config=s3.json -s3.port={port} -s3.port.grpc={} -s3.port.iceberg=0",
+         -volume.minFreeSpace=1MiB -s3 -s3.config=s3.json -s3.port={port} -s3.port.grpc={} -s3.port.iceberg=0",
         free_port()
-    );
-    let server = Background(
-        store.command(&peer("seaweedfs/bin/weed"), &flags).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
     );
     let project = |prefix: &str| {
         let mut sandbox = Sandbox::new();
@@ -35,7 +33,8 @@ fn the_registry_works_on_s3() {
     // It makes the bucket at the first write.
     let mut first = project("first");
     first.write(BASELINE, baseline(json!([tool("t", json!({}))])));
-    wait_until("the store takes a write", || first.run("registry publish s@1.0.0").code == Some(0));
+    let takes_a_write = || first.run("registry publish s@1.0.0").code == Some(0);
+    let server = Background::ready(store.command(&peer("seaweedfs/bin/weed"), &flags), takes_a_write);
 
     registry::versions_never_change_and_come_back_byte_for_byte(&project("team/versions/"));
     registry::one_of_sixteen_racing_publishers_wins(&project("race"));

@@ -1,8 +1,8 @@
 use std::process::Command;
 
-use crate::support::Sandbox;
 use crate::support::manual::run_page;
-use crate::{SERVERS, everything_over, listening, peer};
+use crate::support::{Background, Sandbox};
+use crate::{SERVERS, everything_over, peer};
 
 fn with_everything() -> Sandbox {
     let mut sandbox = Sandbox::new();
@@ -74,7 +74,7 @@ Test: Echo
 #[ignore = "needs scripts/test-real"]
 fn notifications_of_the_modern_revision_work_over_both_transports() {
     let (python, script) = (peer("python-2/bin/python"), format!("{SERVERS}/notifier.py"));
-    let (_server, origin) = listening(|port| {
+    let (_server, origin) = Background::listening(|port| {
         let mut command = Command::new(&python);
         command.args([&script, &port.to_string()]);
         command

@@ -4,6 +4,7 @@
 
 pub(crate) mod http_peer;
 pub(crate) mod manual;
+pub(crate) mod ports;
 pub(crate) mod registry;
 
 use std::fs;
@@ -11,15 +12,18 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 pub(crate) const TRAPLINE: &str = env!("CARGO_BIN_EXE_trapline");
 pub(crate) const BASELINE: &str = "contracts/baseline.trapline.json";
 
 pub(crate) const OUTPUT: &str = ".trapline/output.txt";
+
+/// Ends a wait that is in vain. It is far more than a loaded machine needs.
+const PATIENCE: Duration = Duration::from_secs(180);
 
 pub(crate) struct Sandbox {
     folder: TempDir,
@@ -232,6 +236,33 @@ impl Background {
         let url = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         (server, url)
     }
+
+    /// Returns once the server is ready. If it ends first or never gets there, the test fails with what it printed.
+    #[track_caller]
+    pub(crate) fn ready(mut command: Command, mut is_ready: impl FnMut() -> bool) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let [stdout, stderr] = [(); 2].map(|()| log.as_file().try_clone().unwrap());
+        let (mut server, mut ended) = (Self(command.stdout(stdout).stderr(stderr).spawn().unwrap()), None);
+        let settled = comes_true(|| {
+            ended = server.0.try_wait().unwrap();
+            ended.is_some() || is_ready()
+        });
+        assert!(
+            settled && ended.is_none(),
+            "{} {}:\n{}",
+            command.get_program().display(),
+            ended.map_or("never got ready".into(), |status| format!("ended with {status}")),
+            String::from_utf8_lossy(&fs::read(log.path()).unwrap())
+        );
+        server
+    }
+
+    /// Starts a server on a free port, and returns it with its origin once it listens.
+    #[track_caller]
+    pub(crate) fn listening(command: impl FnOnce(u16) -> Command) -> (Self, String) {
+        let address = ports::free_address();
+        (Self::ready(command(address.port()), || TcpStream::connect(address).is_ok()), format!("http://{address}"))
+    }
 }
 
 #[cfg(unix)]
@@ -259,14 +290,19 @@ pub(crate) fn ask_over_http(address: impl ToSocketAddrs, line: &str, headers: &s
 }
 
 #[track_caller]
-pub(crate) fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
-    let happened = (0..3000).any(|_| {
-        is_true() || {
-            std::thread::sleep(Duration::from_millis(20));
-            false
+pub(crate) fn wait_until(what: &str, is_true: impl FnMut() -> bool) {
+    assert!(comes_true(is_true), "gave up waiting until {what}");
+}
+
+fn comes_true(mut is_true: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + PATIENCE;
+    while !is_true() {
+        if Instant::now() > deadline {
+            return false;
         }
-    });
-    assert!(happened, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    true
 }
 
 pub(crate) fn tool(name: &str, properties: Value) -> Value {

@@ -1,5 +1,5 @@
 use std::io::Write;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{App, SNAPSHOT, json, project, results};
 use crate::support::Sandbox;
 use crate::support::http_peer::{HttpPeer, response};
+use crate::support::ports::free_address;
 
 /// What `check` says when `/r` goes from one body to another.
 #[track_caller]
@@ -324,7 +325,7 @@ fn the_file_that_declares_a_broken_route_is_named_among_those_that_changed() {
 
 #[test]
 fn the_app_is_started_and_stopped_and_a_failed_start_is_explained() {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let sandbox = Sandbox::new();
     sandbox.write("trapline.toml", "[app]\nroutes = [{ path = '/api/a' }]");
     sandbox.write("a.json", "{}");
