@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::support::{Run, Sandbox, TRAPLINE, script, wait_until};
 
-/// Starts a process that ignores SIGTERM, and notes its id.
-const STUBBORN: &str = "sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 100' &";
+/// Starts a process that ignores SIGTERM and outlasts any wait, and notes its id.
+const STUBBORN: &str = "sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 600' &";
 
 pub(crate) fn is_running(sandbox: &Sandbox) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", sandbox.read("pid").trim()]).output().unwrap().stdout;

@@ -23,6 +23,7 @@ pub(crate) const BASELINE: &str = "contracts/baseline.trapline.json";
 pub(crate) const OUTPUT: &str = ".trapline/output.txt";
 
 /// Ends a wait that is in vain. It is far more than a loaded machine needs.
+/// Whatever a test leaves stuck must last longer, or a wait for its end cannot fail.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 pub(crate) struct Sandbox {
